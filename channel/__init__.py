@@ -1,0 +1,1 @@
+"""A file-staging pipeline for network performance data."""

@@ -1,0 +1,33 @@
+"""What every reader gives: the readings in one stretch of a raw file."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from channel.arrays import Floats, Ints, Wholes
+
+REJECTS = pa.schema([("line", pa.int64()), ("text", pa.string()), ("reason", pa.string())])
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Good readings in the file's order, with a count or a reason for everything else.
+
+    `resources` and `metrics` hold distinct names in any order; `resource` and `metric` index
+    them. A reader hands out the same objects again when a file repeats the previous file's key
+    columns, so callers can skip work by identity and must not write to them.
+    """
+
+    resources: pa.StringArray
+    resource: Ints  # int32
+    metrics: pa.StringArray
+    metric: Ints  # int32
+    time: Ints  # int64 microseconds since the epoch
+    value: Floats  # finite
+    exact: Wholes | None  # the whole number where it is 2^53 or more, else 0; None if all are 0
+    line: Ints  # where each reading stands in the file, from 1
+    empty: int  # cells with no value
+    rejects: pa.Table | None = None  # as REJECTS, a row for each cell or row that is set aside
+
+    def __len__(self) -> int:
+        return len(self.time)

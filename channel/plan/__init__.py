@@ -1,0 +1,1 @@
+"""The configuration's model, its checks and its compiled form."""

@@ -1,0 +1,78 @@
+"""What `conf/` says, checked and immutable. Durations are microseconds."""
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Literal
+
+import pyarrow as pa
+
+Column = str | int  # a name, or a position from 1
+
+
+@dataclass(frozen=True)
+class Source:
+    """How to read raw files whose names match. What is left out is worked out from the file."""
+
+    match: str = "*"
+    format: str | None = None
+    encoding: str | None = None
+    timezone: str | None = None
+    time_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    timestamp: Column | None = None
+    resource: tuple[Column, ...] | None = None
+    metric: Column | None = None
+    value: Column | None = None
+    metrics: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    match: str = "*"
+    kind: Literal["gauge", "counter"] = "gauge"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Either `by`, or `name` with `match`, `where` or both."""
+
+    by: str | None = None
+    name: str | None = None
+    match: tuple[str, ...] = ()
+    where: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """One of `above` and `below` is set. `metric` is a name or a glob."""
+
+    name: str
+    metric: str
+    above: float | None = None
+    below: float | None = None
+    severity: str = "warning"
+
+
+@dataclass(frozen=True)
+class Plan:
+    number: int = 0
+    timezone: str = "UTC"
+    subchannels: int = 1
+    sources: tuple[Source, ...] = ()
+    metrics: tuple[Metric, ...] = ()
+    groups: tuple[Group, ...] = ()
+    thresholds: tuple[Threshold, ...] = ()
+    history: tuple[str, ...] = ("*",)
+    # `resource`, `valid_from` (null: always), then a text column for each property.
+    inventory: pa.Table | None = field(default=None, compare=False)
+
+    def source_rule(self, file_name: str) -> Source:
+        return next((s for s in self.sources if matches(file_name, s.match)), Source())
+
+    def metric_rule(self, metric: str) -> Metric:
+        return next((m for m in self.metrics if matches(metric, m.match)), Metric())
+
+
+def matches(name: str, *patterns: str) -> bool:
+    """Whether a name is one of the patterns, as a glob or letter for letter."""
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
