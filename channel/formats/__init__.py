@@ -1,0 +1,6 @@
+"""Readers of raw files. Every format gives the same `Readings`."""
+
+from channel.formats.raw_file import KeyMemo, RawFile
+from channel.formats.readings import REJECTS, Readings
+
+__all__ = ["REJECTS", "KeyMemo", "RawFile", "Readings"]
