@@ -1,0 +1,21 @@
+"""Options that several commands take."""
+
+import os
+from pathlib import Path
+
+import click
+
+
+def _home(context: click.Context, _: click.Parameter, given: Path | None) -> Path:
+    home = Path(given or context.find_root().params.get("home") or os.getenv("CHANNEL_HOME") or ".")
+    if not home.is_dir():
+        raise click.BadParameter(f"{home} is not a folder. Make a home with `channel init {home}`.")
+    return home.resolve()
+
+
+home_option = click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    callback=_home,
+    help="The channel's home.  [default: CHANNEL_HOME, or the current folder]",
+)

@@ -1,0 +1,17 @@
+"""Settings for a process that is all ours. They must be made before NumPy and Arrow load."""
+
+import os
+import resource
+import sys
+from contextlib import suppress
+
+
+def prepare() -> None:
+    # Arrow imports pandas if it can, which takes longer than loading a small file.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    # No linear algebra is done, so its threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A query holds every file of its tables open.
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most if most > 0 else 10_240, most))

@@ -1,0 +1,125 @@
+"""One raw file, read: its readings, and an account of every row that is not among them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from channel import tuning
+from channel.arrays import Flags, Ints
+from channel.errors import RefusedFileError
+from channel.formats import KeyMemo, RawFile, Readings
+from channel.intake.arrivals import Arrival
+from channel.intake.rejects import Rejects
+from channel.metrics import runs
+from channel.metrics.frame import Frame, merge
+from channel.plan.model import Plan
+from channel.spool.commit import Commit, identity
+from channel.spool.parcels import WHOLE
+from channel.store import tiles
+from channel.store.tables import SORTED_RUNS
+from channel.store.tiles import Tile
+from channel.units import ALWAYS, DAY, NEVER, now
+
+
+@dataclass(eq=False)
+class Delivery:
+    """The readings are in `frames`, in the file's order, or for a big file in `spilled`."""
+
+    arrival: Arrival
+    id: int
+    raw: RawFile
+    scratch: Commit
+    frames: list[Frame] = field(default_factory=list)
+    spilled: list[Tile] = field(default_factory=list)
+    readings: int = 0
+    lines: int = 0  # that hold readings
+    empty: int = 0
+    earliest: int = NEVER
+    latest: int = ALWAYS
+    unreadable: int = 0
+    error: str | None = None
+
+    @cached_property
+    def rejects(self) -> Rejects:
+        return Rejects(self.scratch.aside())
+
+    def set_aside(self, lines: Ints, reasons: pa.StringArray) -> None:
+        self.rejects.add(
+            pa.table({"line": lines, "text": self.raw.texts(lines), "reason": reasons})
+        )
+
+    def refuse(self, reason: str) -> None:
+        self.error = reason
+        self.frames, self.spilled = [], []
+        self.readings = self.empty = 0
+        self.earliest, self.latest = NEVER, ALWAYS
+
+    def _take(self, chunk: Readings) -> None:
+        self.empty += chunk.empty
+        if chunk.rejects is not None:
+            self.rejects.add(chunk.rejects)
+        if not len(chunk):
+            return
+        columns = {"value": chunk.value, "line": chunk.line, "file": np.full(len(chunk), self.id)}
+        if chunk.exact is not None:
+            columns["exact"] = chunk.exact
+        frame = Frame(
+            chunk.resources, chunk.metrics, chunk.resource, chunk.metric, chunk.time, columns
+        )
+        frame = self._without(
+            frame,
+            frame.time > now() + DAY,
+            "the time is more than a day in the future: check the poller's clock",
+        )
+        if not len(frame):
+            return
+        self.readings += len(frame)
+        self.lines += int(np.count_nonzero(runs.changes(frame["line"])))
+        self.earliest = min(self.earliest, int(frame.time.min()))
+        self.latest = max(self.latest, int(frame.time.max()))
+        self.frames.append(frame)
+        if sum(map(len, self.frames)) > (1 if self.spilled else 2) * tuning.BATCH_ROWS:
+            self._spill()
+
+    def _without(self, frame: Frame, bad: Flags, reason: str) -> Frame:
+        if not bad.any():
+            return frame
+        self.set_aside(frame["line"][bad], pa.repeat(reason, np.count_nonzero(bad)))
+        return frame.where(~bad)
+
+    def _spill(self) -> None:
+        self.spilled += tiles.write(self.scratch, SORTED_RUNS, merge(self.frames), WHOLE)
+        self.frames = []
+
+
+def read(
+    arrival: Arrival, number: int, plan: Plan, memo: KeyMemo, scratch: Commit
+) -> Delivery | None:
+    """None if the file went away or changed while it was being read."""
+    raw = RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone, memo)
+    delivery = Delivery(arrival, number, raw, scratch)
+    try:
+        try:
+            for chunk in raw:
+                delivery._take(chunk)
+        except RefusedFileError as error:
+            delivery.refuse(str(error))
+        except PermissionError:
+            delivery.refuse("This user may not read the file. Change its permissions.")
+        if identity(arrival.path.stat()) != identity(arrival.status):
+            return None
+    except FileNotFoundError:
+        return None
+    if delivery.spilled and delivery.frames:
+        delivery._spill()
+    delivery.unreadable = delivery.rejects.count
+    if not delivery.error and not delivery.readings:
+        if delivery.unreadable:
+            delivery.refuse(
+                f"No row could be loaded. The first fault is on {delivery.rejects.first}"
+            )
+        elif not delivery.empty:
+            delivery.refuse("The file holds no readings.")
+    return delivery

@@ -1,0 +1,41 @@
+"""Components by name."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from channel.errors import ConfigError
+from channel.spool.home import Home
+from channel.store import plans
+
+_LONG_NAMES = {
+    "plan-builder": "pbl",
+    "hourly-loader": "ldr",
+    "daily-loader": "dldr",
+    "cme": "cme.*",
+}
+
+
+def all_names(home: Home) -> list[str]:
+    """In the order of the flow. A subchannel that the plan drops stays until it is drained."""
+    counts = plans.current(home).subchannels, home.memory("collector").get("subchannels", 1)
+    engines = [f"cme.{number}" for number in range(1, max(counts) + 1)]
+    return ["pbl", "collector", "fte", *engines, "ldr", "dldr"]
+
+
+def chosen(home: Home, patterns: Sequence[str]) -> list[str]:
+    """The components that these names or globs mean; with none, all of them."""
+    names = all_names(home)
+    wanted: set[str] = set()
+    for pattern in patterns or ["*"]:
+        glob = _LONG_NAMES.get(pattern.lower(), pattern.lower())
+        matching = [name for name in names if fnmatchcase(name, glob)]
+        if not matching:
+            hint = (
+                " Set `subchannels` and run pbl to have more." if re.match(r"cme\.\d", glob) else ""
+            )
+            raise ConfigError(
+                f"There is no component {pattern!r}. Choose from: {', '.join(names)}.{hint}"
+            )
+        wanted.update(matching)
+    return [name for name in names if name in wanted]

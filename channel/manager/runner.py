@@ -1,0 +1,106 @@
+"""Stages as threads of one process, run until none of them has work."""
+
+import threading
+from collections.abc import Callable, Sequence
+
+from channel.manager import components
+from channel.spool.home import Home
+from channel.stages.base import Stage
+from channel.stages.cme import MetricEngine
+from channel.stages.collector import Collector
+from channel.stages.dldr import DailyLoader
+from channel.stages.fte import FileTransferEngine
+from channel.stages.ldr import HourlyLoader
+from channel.stages.pbl import PlanBuilder
+
+_STAGES: dict[str, type[Stage]] = {
+    "pbl": PlanBuilder,
+    "collector": Collector,
+    "fte": FileTransferEngine,
+    "cme": MetricEngine,
+    "ldr": HourlyLoader,
+    "dldr": DailyLoader,
+}
+
+
+class Runner:
+    def __init__(self, home: Home, patterns: Sequence[str], say: Callable[[str], None]) -> None:
+        self.home = home
+        self._say = say
+        self._news = threading.Condition()
+        self._idle: set[str] = set()  # stages that have found no work since the last commit
+        self._commits = 0
+        self._stopping = threading.Event()
+        self._failure: BaseException | None = None
+
+        # The plan comes first: it says how many subchannels there are, and no batch may be cut
+        # under a configuration that has since changed.
+        builder = self._stage("pbl")
+        plain = [pattern for pattern in patterns if not pattern.lower().startswith("cme.")]
+        named = components.chosen(home, plain) if plain or not patterns else []
+        if {"pbl", "collector"} & set(named):
+            builder.step()
+        names = components.chosen(home, patterns)
+        self.stages = [builder if name == "pbl" else self._stage(name) for name in names]
+        for name in components.all_names(home):
+            home.trays(name).create()
+        home.failed.mkdir(exist_ok=True)
+
+    def run(self, tick: Callable[[], None] = lambda: None) -> None:
+        """Calls `tick` several times a second."""
+        workers = [stage for stage in self.stages if stage.name != "pbl"]
+        threads = [
+            threading.Thread(target=self._drive, args=(s,), name=s.name, daemon=True)
+            for s in workers
+        ]
+        self._workers = {stage.name for stage in workers}
+        for thread in threads:
+            thread.start()
+        try:
+            while threads and not self._stopping.wait(0.2):
+                tick()
+        finally:
+            self._stop()
+            for thread in threads:
+                thread.join()
+        if self._failure:
+            raise self._failure
+
+    def _stage(self, name: str) -> Stage:
+        stage = _STAGES[name.partition(".")[0]](self.home, name)
+        stage.stopping, stage.on_commit, stage.say = self._stopping, self._committed, self._say
+        return stage
+
+    def _drive(self, stage: Stage) -> None:
+        try:
+            while (seen := self._turn(stage.name)) is not None:
+                if not stage.step():
+                    with self._news:
+                        if seen == self._commits:
+                            self._idle.add(stage.name)
+                            self._news.notify_all()
+        except BaseException as error:
+            self._failure = self._failure or error
+        self._stop()
+
+    def _turn(self, name: str) -> int | None:
+        """Wait until a stage may have work. Gives the count of commits, or None at the end."""
+        with self._news:
+            while not self._stopping.is_set() and not self._workers <= self._idle:
+                # The daily loader goes last, or it would work out each day many times over.
+                early = name == "dldr" and not self._workers - {name} <= self._idle
+                if name not in self._idle and not early:
+                    return self._commits
+                self._news.wait()
+        return None
+
+    def _committed(self) -> None:
+        with self._news:
+            self._commits += 1
+            self._idle.clear()
+            self._news.notify_all()
+
+    def _stop(self) -> None:
+        with self._news:
+            self._stopping.set()
+            self._news.notify_all()

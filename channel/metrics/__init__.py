@@ -1,0 +1,1 @@
+"""Pure array maths. Nothing here reads or writes a file."""

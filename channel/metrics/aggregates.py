@@ -1,0 +1,133 @@
+"""Statistics of samples by period, for resources and for groups.
+
+A *summary* holds count, sum, min and max, and as needed `increase`, a `sketch` and a set of
+`members`. Summaries merge without loss, so every longer period is made from shorter ones.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from channel.arrays import Floats, Ints
+from channel.metrics import members, runs, sketches
+from channel.metrics.calendar import Calendar
+from channel.metrics.frame import Frame, merge
+from channel.metrics.names import hashes
+from channel.plan.profiles import Profiles
+
+PERCENTILES = (50, 95, 99)
+
+
+def hourly(samples: Frame, calendar: Calendar) -> Frame:
+    hour = calendar.hour(samples.time)
+    starts = runs.starts_of(samples.resource, samples.metric, hour)
+    return samples.at(starts, hour[starts], **_statistics(samples, starts))
+
+
+def daily(samples: Frame, calendar: Calendar) -> Frame:
+    """Each series' days, with exact percentiles, and a sketch for the longer periods."""
+    hours = hourly(samples, calendar)
+    days = rolled_up(hours, calendar.date(hours.time))
+    starts = runs.offsets_of(days["count"])[:-1]
+    ordered = runs.sorted_within(samples["value"], starts)
+    exact = {f"p{p}": ordered[starts + _rank(days["count"], p) - 1] for p in PERCENTILES}
+    return days.plus(**exact, sketch=sketches.of_sorted(sketches.bins_of(ordered), starts))
+
+
+def group_hourly(samples: Frame, calendar: Calendar, profiles: Profiles) -> list[Frame]:
+    """For each group rule, a summary by hour of its members' samples."""
+    hour = calendar.hour(samples.time)
+    version = profiles.version(samples.resource, samples.time) if profiles.dated else None
+    whose = samples.resource if version is None else version
+    starts = runs.starts_of(whose, samples.metric, hour)
+    pieces = samples.at(starts, hour[starts], **_statistics(samples.only("value"), starts))
+    bins = sketches.bins_of(samples["value"])
+    name_hashes = hashes(samples.resources)
+    summaries = []
+    for groups, group_of in profiles.groups():
+        group = group_of[whose[starts]].astype(np.int32)
+        inside = group >= 0
+        if not inside.any():
+            continue
+        own = replace(pieces, resources=groups, resource=group).plus(member=pieces.resource)
+        own = own.where(inside)
+        own_bins = bins if inside.all() else bins[runs.rows_of(starts[inside], own["count"])]
+        ordered = own.plus(piece=np.arange(len(own))).sorted()
+        firsts = runs.starts_of(ordered.resource, ordered.metric, ordered.time)
+        owner = np.empty(len(own), np.int64)
+        owner[ordered["piece"]] = np.repeat(
+            np.arange(len(firsts)), runs.lengths_of(firsts, len(own))
+        )
+        summary = _combined(ordered, firsts, ordered.time).plus(
+            sketch=sketches.of_scattered(own_bins, own["count"], owner),
+            members=members.of(owner, own["member"], name_hashes),
+        )
+        summaries.append(summary)
+    return summaries
+
+
+def pooled(summaries: list[Frame]) -> Frame:
+    """Summaries of different samples, made one row for each series and period."""
+    together = merge(summaries)
+    return rolled_up(together, together.time)
+
+
+def rolled_up(summary: Frame, period: Ints) -> Frame:
+    """A summary for longer periods, given the period of each row."""
+    return _combined(summary, runs.starts_of(summary.resource, summary.metric, period), period)
+
+
+def published(summary: Frame) -> Frame:
+    """A summary with the columns that people read."""
+    columns = {"mean": summary["sum"] / summary["count"]}
+    if "sketch" in summary.columns and "p50" not in summary.columns:
+        ranks = [_rank(summary["count"], p) for p in PERCENTILES]
+        for p, value in zip(PERCENTILES, sketches.at_ranks(summary["sketch"], ranks), strict=True):
+            columns[f"p{p}"] = np.clip(value, summary["min"], summary["max"])
+    if "members" in summary.columns:
+        columns["resources"] = members.sizes(summary["members"])
+    return summary.plus(**columns)
+
+
+def _rank(count: Ints, percent: int) -> Ints:
+    """ceil(p * n), in whole numbers: 0.95 * 60 is not 57 in floating point."""
+    return (count * percent + 99) // 100
+
+
+def _sums(values: Floats, starts: Ints) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.add.reduceat(values, starts)
+
+
+def _statistics(samples: Frame, starts: Ints) -> dict[str, Any]:
+    value = samples["value"]
+    columns = {
+        "count": runs.lengths_of(starts, len(value)),
+        "sum": _sums(value, starts),
+        "min": np.minimum.reduceat(value, starts),
+        "max": np.maximum.reduceat(value, starts),
+    }
+    if "increase" in samples.columns:
+        columns["increase"] = _sums(samples["increase"], starts)
+    return columns
+
+
+_COMBINE: dict[str, Any] = {
+    "count": np.add.reduceat,
+    "sum": _sums,
+    "min": np.minimum.reduceat,
+    "max": np.maximum.reduceat,
+    "increase": _sums,
+    "sketch": sketches.merged,
+    "members": members.merged,
+}
+
+
+def _combined(summary: Frame, starts: Ints, period: Ints) -> Frame:
+    columns = {
+        name: _COMBINE[name](column, starts)
+        for name, column in summary.columns.items()
+        if name in _COMBINE
+    }
+    return summary.at(starts, period[starts], **columns)

@@ -1,0 +1,199 @@
+"""The one shape that all data takes in memory."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from channel.arrays import Array, Flags, Ints
+from channel.metrics import runs
+from channel.metrics.names import codes_in, unite, which
+
+NO_NAMES = pa.array([], pa.string())
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Rows sorted by resource, metric and time, so that each series is one run.
+
+    `resource` and `metric` index the sorted, distinct `resources` and `metrics`, which may hold
+    names that no row uses. In a table of groups, the group stands in the resource's place.
+    Columns are NumPy arrays, or Arrow arrays for text and bytes. None is ever written to.
+    """
+
+    resources: pa.StringArray
+    metrics: pa.StringArray
+    resource: Ints
+    metric: Ints
+    time: Ints
+    columns: dict[str, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def empty(resources: pa.StringArray = NO_NAMES, /, **columns: Any) -> "Frame":
+        codes = np.empty(0, np.int32)
+        return Frame(resources, NO_NAMES, codes, codes, np.empty(0, np.int64), columns)
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, column: str) -> Any:
+        return self.columns[column]
+
+    @cached_property
+    def starts(self) -> Ints:
+        """The first row of each series."""
+        return runs.starts_of(self.resource, self.metric)
+
+    @property
+    def lengths(self) -> Ints:
+        return runs.lengths_of(self.starts, len(self))
+
+    @property
+    def lasts(self) -> Ints:
+        """The last row of each series."""
+        return runs.ends_of(self.starts, len(self)) - 1
+
+    def plus(self, **columns: Any) -> "Frame":
+        return replace(self, columns=self.columns | columns)
+
+    def only(self, *names: str) -> "Frame":
+        return replace(self, columns={n: c for n, c in self.columns.items() if n in names})
+
+    def at(self, rows: Ints, time: Ints | None = None, /, **columns: Any) -> "Frame":
+        """A new row for the series of each of these rows, with new columns."""
+        time = self.time[rows] if time is None else time
+        resource, metric = self.resource[rows], self.metric[rows]
+        return Frame(self.resources, self.metrics, resource, metric, time, columns)
+
+    def take(self, rows: Ints) -> "Frame":
+        return self._mapped(lambda column: column.take(rows))
+
+    def part(self, start: int, stop: int) -> "Frame":
+        return self._mapped(lambda column: column[start:stop])
+
+    def where(self, keep: Flags) -> "Frame":
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def of_series(self, keep: Flags) -> "Frame":
+        if keep.all():
+            return self
+        return self.take(runs.rows_of(self.starts[keep], self.lengths[keep]))
+
+    def of_metrics(self, wanted: Callable[[str], bool]) -> "Frame":
+        keep = which(self.metrics, wanted)
+        if keep.all() or not keep.any():
+            return self if keep.all() else self.part(0, 0)
+        return self.of_series(keep[self.metric[self.starts]])
+
+    def recoded(self, resources: pa.StringArray) -> "Frame":
+        """The rows whose resource is among these sorted names, coded by them."""
+        if self.resources is resources or self.resources.equals(resources):
+            return replace(self, resources=resources)
+        codes = codes_in(self.resources, resources)[self.resource]
+        return replace(self, resources=resources, resource=codes).where(codes >= 0)
+
+    def series_in(self, other: "Frame") -> Ints:
+        """For each series here, the first row of the same series in the other frame, or -1."""
+        resource = codes_in(self.resources, other.resources)[self.resource[self.starts]]
+        metric = codes_in(self.metrics, other.metrics)[self.metric[self.starts]]
+        key = np.multiply(resource, len(other.metrics), dtype=np.int64) + metric
+        key[(resource < 0) | (metric < 0)] = -1
+        return runs.pick(other.starts, runs.locate(key, other._series_keys(other.starts)), -1)
+
+    def rows_in(self, other: "Frame") -> Ints:
+        """For each row here, the other frame's row for the same series and instant, or -1."""
+        if not len(self) or not len(other):
+            return np.full(len(self), -1)
+        first = self.series_in(other)
+        series = np.where(first < 0, len(other.starts), np.searchsorted(other.starts, first))
+        sought, among = runs.pack(
+            (np.repeat(series, self.lengths), self.time),
+            (np.repeat(np.arange(len(other.starts)), other.lengths), other.time),
+        )
+        return runs.locate(sought, among)
+
+    def sorted(self) -> "Frame":
+        """Rows that are in any order, put in order. Rows with the same key keep theirs."""
+        frame = self._sorted_by_series()
+        backwards = np.flatnonzero(frame.time[1:] < frame.time[:-1])
+        if (frame._series_keys(backwards) != frame._series_keys(backwards + 1)).all():
+            return frame
+        series = np.repeat(np.arange(len(frame.starts)), frame.lengths)
+        (key,) = runs.pack((series, frame.time))
+        # Series are in place and mostly hold a few sorted stretches, which suits a merge sort.
+        return frame.take(np.argsort(key, kind="stable"))
+
+    def _sorted_by_series(self) -> "Frame":
+        changed = runs.changes(self.resource, self.metric)
+        if np.count_nonzero(changed) > len(self) // 2:
+            key = self._series_keys(slice(None))
+            return self if (key[1:] >= key[:-1]).all() else self.take(runs.stable_order(key))
+        starts = np.flatnonzero(changed)
+        key = self._series_keys(starts)
+        if (key[1:] >= key[:-1]).all():
+            return self
+        order = runs.stable_order(key)
+        starts, lengths = starts[order], runs.lengths_of(starts, len(self))[order]
+        rows = runs.rows_of(starts, lengths)
+        return Frame(
+            self.resources,
+            self.metrics,
+            np.repeat(self.resource[starts], lengths),
+            np.repeat(self.metric[starts], lengths),
+            self.time.take(rows),
+            {name: column.take(rows) for name, column in self.columns.items()},
+        )
+
+    def _series_keys(self, rows: Ints | slice) -> Ints:
+        key: Ints = np.multiply(self.resource[rows], len(self.metrics), dtype=np.int64)
+        key += self.metric[rows]
+        return key
+
+    def _mapped(self, change: Callable[[Any], Any]) -> "Frame":
+        keys = change(self.resource), change(self.metric), change(self.time)
+        columns = {name: change(column) for name, column in self.columns.items()}
+        return Frame(self.resources, self.metrics, *keys, columns)
+
+
+def merge(frames: Iterable[Frame]) -> Frame:
+    """All the rows, sorted, of one or more frames whose rows and names may be in any order.
+
+    Rows with the same key keep their order. A column that some frames lack is blank there.
+    """
+    given = list(frames)
+    filled = [frame for frame in given if len(frame)]
+    if not filled:
+        return given[0]
+    resources, resource_codes = unite([frame.resources for frame in filled])
+    metrics, metric_codes = unite([frame.metrics for frame in filled])
+    models = {name: column for frame in filled for name, column in frame.columns.items()}
+    columns = {
+        name: _joined([f[name] if name in f.columns else _blank(len(f), model) for f in filled])
+        for name, model in models.items()
+    }
+    resource = _joined_codes([frame.resource for frame in filled], resource_codes)
+    metric = _joined_codes([frame.metric for frame in filled], metric_codes)
+    time = _joined([frame.time for frame in filled])
+    return Frame(resources, metrics, resource, metric, time, columns).sorted()
+
+
+def _blank(count: int, model: Array) -> Array:
+    return np.full(count, np.nan if model.dtype.kind == "f" else 0, model.dtype)
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
+
+
+def _joined_codes(parts: Sequence[Ints], recodings: Sequence[Ints | None]) -> Ints:
+    recoded: dict[tuple[int, int], Ints] = {}
+    for part, codes in zip(parts, recodings, strict=True):
+        if (id(part), id(codes)) not in recoded:
+            recoded[id(part), id(codes)] = part if codes is None else codes.take(part)
+    joined: Ints = _joined([recoded[id(p), id(c)] for p, c in zip(parts, recodings, strict=True)])
+    return joined

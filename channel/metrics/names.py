@@ -1,0 +1,62 @@
+"""Names as small integers: indices into a sorted array of the distinct names."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from channel.arrays import Flags, Ints, Wholes
+
+
+def names_of(names: Sequence[str]) -> pa.StringArray:
+    return pa.array(sorted(set(names)), pa.string())
+
+
+def codes_in(names: pa.StringArray, vocabulary: pa.StringArray) -> Ints:
+    """Each name's index in the vocabulary, or -1."""
+    if names is vocabulary or names.equals(vocabulary):
+        return np.arange(len(names), dtype=np.int32)
+    codes: Ints = pc.index_in(names, value_set=vocabulary).fill_null(-1).to_numpy()
+    return codes
+
+
+def unite(lists: Sequence[pa.StringArray]) -> tuple[pa.StringArray, list[Ints | None]]:
+    """The sorted union of lists of distinct names, and each list's codes in it.
+
+    The codes are None for a list that is the union already.
+    """
+    distinct = list({id(names): names for names in lists}.values())
+    first = distinct[0]
+    if all(names.equals(first) for names in distinct[1:]) and _is_sorted(first):
+        return first, [None] * len(lists)
+    encoded = pa.concat_arrays(distinct).dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    cuts = np.cumsum([len(names) for names in distinct[:-1]], dtype=np.int64)
+    parts = np.split(rank[encoded.indices.to_numpy()], cuts)
+    codes = {id(names): part for names, part in zip(distinct, parts, strict=True)}
+    return encoded.dictionary.take(order), [codes[id(names)] for names in lists]
+
+
+def which(names: pa.StringArray, test: Callable[[str], bool]) -> Flags:
+    return np.fromiter(map(test, names.to_pylist()), bool, len(names))
+
+
+def hashes(names: pa.StringArray) -> Wholes:
+    """XXH3-64 of each name: the same on every machine, so it may be stored."""
+    texts = names.cast(pa.binary()).to_pylist()
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64, len(texts))
+
+
+def subchannels_of(resources: pa.StringArray, subchannels: int) -> Ints:
+    """The number, from 1, of the subchannel that owns each resource."""
+    if subchannels == 1:
+        return np.ones(len(resources), np.int32)
+    return (hashes(resources) % np.uint64(subchannels)).astype(np.int32) + 1
+
+
+def _is_sorted(names: pa.StringArray) -> bool:
+    return len(names) < 2 or bool(pc.all(pc.less(names[:-1], names[1:])).as_py())

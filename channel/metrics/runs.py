@@ -1,0 +1,105 @@
+"""Arrays cut into runs of consecutive rows, each run known by the index at which it starts."""
+
+import numpy as np
+
+from channel.arrays import Array, Flags, Floats, Ints
+
+
+def changes(*keys: Array) -> Flags:
+    """True at the first row, and wherever any key differs from the row before."""
+    changed = np.ones(len(keys[0]), bool)
+    np.not_equal(keys[0][1:], keys[0][:-1], out=changed[1:])
+    for key in keys[1:]:
+        changed[1:] |= key[1:] != key[:-1]
+    return changed
+
+
+def starts_of(*keys: Array) -> Ints:
+    return np.flatnonzero(changes(*keys))
+
+
+def ends_of(starts: Ints, total: int) -> Ints:
+    return np.append(starts[1:], total)[: len(starts)]
+
+
+def lengths_of(starts: Ints, total: int) -> Ints:
+    return ends_of(starts, total) - starts
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """Where runs of these lengths start when laid end to end, and then where the last ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def rows_of(starts: Ints, lengths: Ints) -> Ints:
+    """The index of every row of these runs, run after run."""
+    offsets = offsets_of(lengths)
+    rows = np.repeat(starts - offsets[:-1], lengths)
+    rows += np.arange(len(rows))
+    return rows
+
+
+def stable_order(key: Ints) -> Ints:
+    """A stable argsort. Packing the index beside the key lets NumPy use its far faster sort."""
+    if not len(key):
+        return np.arange(0)
+    low = int(key.min())
+    bits = len(key).bit_length()
+    if (int(key.max()) - low).bit_length() + bits > 63:
+        return np.argsort(key, kind="stable")
+    packed: Ints = np.subtract(key, low, dtype=np.int64)
+    packed <<= bits
+    packed |= np.arange(len(key))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def pack(*pairs: tuple[Ints, Ints]) -> list[Ints]:
+    """One integer for each (major, minor) pair, ordered as the pairs are, across all the sets."""
+    filled = [(major, minor) for major, minor in pairs if len(major)]
+    minors = [minor for _, minor in pairs]
+    low = min((int(minor.min()) for _, minor in filled), default=0)
+    span = max((int(minor.max()) for _, minor in filled), default=0) - low + 1
+    majors = max((int(major.max()) for major, _ in filled), default=0) + 1
+    if span * majors >= 2**63:
+        distinct = np.unique(np.concatenate(minors))
+        minors = [np.searchsorted(distinct, minor) for minor in minors]
+        low, span = 0, len(distinct)
+    return [
+        np.multiply(major, span, dtype=np.int64) + (minor - low)
+        for (major, _), minor in zip(pairs, minors, strict=True)
+    ]
+
+
+def locate(sought: Ints, among: Ints) -> Ints:
+    """Where each sought key stands among sorted keys, or -1."""
+    if not len(among):
+        return np.full(len(sought), -1)
+    if np.array_equal(sought, among):
+        return np.arange(len(sought))
+    place = np.minimum(np.searchsorted(among, sought), len(among) - 1)
+    return np.where(among[place] == sought, place, -1)
+
+
+def pick(values: Array, places: Ints, missing: float) -> Array:
+    """`values[places]`, with `missing` where the place is -1."""
+    return np.append(values, np.array(missing, values.dtype))[places]
+
+
+def sorted_within(values: Floats, starts: Ints) -> Floats:
+    """Each run sorted. Runs of like length are padded into a matrix and sorted as its rows."""
+    lengths = lengths_of(starts, len(values))
+    size_class = np.frexp(lengths)[1]
+    result = values.copy()
+    for size in np.unique(size_class[lengths > 1]):
+        chosen = size_class == size
+        rows = slice(None) if chosen.all() else np.repeat(chosen, lengths)
+        used = np.arange(lengths[chosen].max()) < lengths[chosen, None]
+        matrix = np.full(used.shape, np.inf)
+        matrix[used] = values[rows]
+        matrix.sort(axis=1)
+        result[rows] = matrix[used]
+    return result

@@ -1,0 +1,14 @@
+"""Samples that are worked out from readings: an `amount`, and for a rate its `seconds`."""
+
+import numpy as np
+
+from channel.metrics.frame import Frame
+
+
+def as_samples(derived: Frame) -> Frame:
+    """Derived rows with their `value`, and for a rate its `increase`."""
+    amount, seconds = derived["amount"], derived["seconds"]
+    is_rate = seconds == seconds
+    with np.errstate(over="ignore"):
+        value = np.where(is_rate, amount / seconds, amount)
+    return derived.only().plus(value=value, increase=np.where(is_rate, amount, np.nan))

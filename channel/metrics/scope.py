@@ -1,0 +1,175 @@
+"""Which resources, over which stretches of time: the unit of reading, replacing and rerunning."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from channel.arrays import Flags, Ints
+from channel.metrics import runs
+from channel.metrics.frame import NO_NAMES, Frame
+from channel.metrics.names import codes_in, unite
+from channel.units import ALWAYS, DAY, NEVER
+
+EVERY_METRIC = pa.array(["*"])
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """Disjoint intervals [start, end), sorted by resource and time, over sorted names.
+
+    One that has no end stops at NEVER + 1, so that it holds rows whose time is NEVER.
+    """
+
+    resources: pa.StringArray
+    resource: Ints
+    start: Ints
+    end: Ints
+
+    @staticmethod
+    def of(resources: pa.StringArray, resource: Ints, start: Ints, end: Ints) -> "Scope":
+        """The union of intervals that may be empty, overlap or come in any order."""
+        real = start < end
+        resource, start, end = resource[real].astype(np.int32), start[real], end[real]
+        if (resource[1:] > resource[:-1]).all():
+            return Scope(resources, resource, start, end)
+        opens, closes = runs.pack((resource, start), (resource, end))
+        order = np.argsort(opens, kind="stable")
+        reach = np.maximum.accumulate(closes[order])
+        firsts = np.flatnonzero(np.append(True, opens[order][1:] > reach[:-1]))
+        ends = np.maximum.reduceat(end[order], firsts)
+        return Scope(resources, resource[order[firsts]], start[order[firsts]], ends)
+
+    @staticmethod
+    def between(resources: pa.StringArray, start: int = ALWAYS, end: int = NEVER) -> "Scope":
+        count = len(resources)
+        return Scope.of(resources, np.arange(count), np.full(count, start), np.full(count, end))
+
+    @staticmethod
+    def around(frame: Frame) -> "Scope":
+        """For each resource and UTC day, from its first row in the frame to its last."""
+        if not len(frame):
+            return Scope.between(NO_NAMES)
+        starts = frame.starts
+        first, last = frame.time[starts], frame.time[frame.lasts]
+        if (first // DAY != last // DAY).any():
+            starts = runs.starts_of(frame.resource, frame.metric, frame.time // DAY)
+            first, last = frame.time[starts], frame.time[runs.ends_of(starts, len(frame)) - 1]
+        resource = frame.resource[starts]
+        (key,) = runs.pack((resource, first // DAY))
+        order = np.argsort(key, kind="stable")
+        days = runs.starts_of(key[order])
+        start = np.minimum.reduceat(first[order], days)
+        end = np.maximum.reduceat(last[order], days) + 1
+        return Scope.of(frame.resources, resource[order[days]], start, end)
+
+    @staticmethod
+    def union(scopes: Iterable["Scope"]) -> "Scope":
+        filled = [scope for scope in scopes if len(scope)]
+        if len(filled) < 2:
+            return filled[0] if filled else Scope.between(NO_NAMES)
+        names, recodings = unite([scope.resources for scope in filled])
+        resource = [
+            scope.resource if codes is None else codes[scope.resource]
+            for scope, codes in zip(filled, recodings, strict=True)
+        ]
+        start, end = [scope.start for scope in filled], [scope.end for scope in filled]
+        return Scope.of(names, np.concatenate(resource), np.concatenate(start), np.concatenate(end))
+
+    @staticmethod
+    def from_frame(frame: Frame) -> "Scope":
+        end = np.where(frame["until"] < NEVER, frame["until"], NEVER + 1)
+        return Scope.of(frame.resources, frame.resource, frame.time, end)
+
+    def to_frame(self) -> Frame:
+        metric = np.zeros(len(self), np.int32)
+        columns = {"until": self.end}
+        return Frame(self.resources, EVERY_METRIC, self.resource, metric, self.start, columns)
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @cached_property
+    def first(self) -> int:
+        return int(self.start.min(initial=NEVER))
+
+    @cached_property
+    def last(self) -> int:
+        return int(self.end.max(initial=ALWAYS)) - 1
+
+    def compact(self) -> "Scope":
+        """The same intervals, without the names that have none."""
+        changed = runs.changes(self.resource)
+        if np.count_nonzero(changed) == len(self.resources):
+            return self
+        codes = np.cumsum(changed, dtype=np.int32) - 1
+        return Scope(self.resources.take(self.resource[changed]), codes, self.start, self.end)
+
+    def where(self, keep: Flags) -> "Scope":
+        return replace(
+            self, resource=self.resource[keep], start=self.start[keep], end=self.end[keep]
+        )
+
+    def part(self, first: int, stop: int) -> "Scope":
+        """Only the resources with codes from `first` up to `stop`."""
+        rows = slice(*np.searchsorted(self.resource, [first, stop]))
+        resource = self.resource[rows] - np.int32(first)
+        return Scope(self.resources[first:stop], resource, self.start[rows], self.end[rows])
+
+    def clipped(self, start: int = ALWAYS, end: int = NEVER + 1) -> "Scope":
+        starts, ends = np.maximum(self.start, start), np.minimum(self.end, end)
+        return replace(self, start=starts, end=ends).where(starts < ends)
+
+    def mapped(self, first: Callable[[Ints], Ints], after: Callable[[Ints], Ints]) -> "Scope":
+        """Each interval from `first` of its first instant to `after` its last."""
+        return Scope.of(self.resources, self.resource, first(self.start), after(self.end - 1))
+
+    def codes_between(self, lowest: str, highest: str) -> tuple[int, int]:
+        """The range of codes whose names lie between these two, both included."""
+        return bisect_left(self._names, lowest), bisect_right(self._names, highest)
+
+    def meets(self, codes: tuple[int, int], first: int, last: int) -> bool:
+        """Whether any resource in a range of codes has an interval in a closed range of time."""
+        rows = slice(self._offsets[codes[0]], self._offsets[codes[1]])
+        return bool(((self.start[rows] <= last) & (self.end[rows] > first)).any())
+
+    def covers(self, resource: Ints, first: int, last: int) -> bool:
+        """Whether each of these resources has its earliest interval over a closed range of time."""
+        start, end = self._earliest
+        return bool((start[resource] <= first).all() and (end[resource] > last).all())
+
+    def holds(self, resource: Ints, time: Ints) -> Flags:
+        """Which rows are inside. A resource's code may be -1, for a name that is not here."""
+        if len(self) == np.count_nonzero(np.diff(self._offsets)):
+            start, end = self._earliest
+            return (time >= start.take(resource)) & (time < end.take(resource))
+        sought, opens = runs.pack((resource, time), (self.resource, self.start))
+        place = np.searchsorted(opens, sought, side="right") - 1
+        inside: Flags = (place >= 0) & (self.resource[place] == resource) & (time < self.end[place])
+        return inside
+
+    def contains(self, frame: Frame) -> Flags:
+        return self.holds(
+            codes_in(frame.resources, self.resources).take(frame.resource), frame.time
+        )
+
+    @cached_property
+    def _names(self) -> list[str]:
+        names: list[str] = self.resources.to_pylist()
+        return names
+
+    @cached_property
+    def _offsets(self) -> Ints:
+        return runs.offsets_of(np.bincount(self.resource, minlength=len(self.resources)))
+
+    @cached_property
+    def _earliest(self) -> tuple[Ints, Ints]:
+        """Each resource's first interval, and last of all an empty one for the code -1."""
+        start, end = np.zeros((2, len(self.resources) + 1), np.int64)
+        firsts = runs.starts_of(self.resource)
+        start[self.resource[firsts]] = self.start[firsts]
+        end[self.resource[firsts]] = self.end[firsts]
+        return start, end

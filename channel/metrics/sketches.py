@@ -1,0 +1,119 @@
+"""DDSketches (Masson, Rim and Lee, 2019), many at a time.
+
+A value's bin is ceil(log_gamma |value|), moved clear of zero and given the value's sign; zero has
+a bin of its own. A sketch is a string of little-endian 32-bit entries in bin order, each
+`bin << 14 | count`. A larger count takes several entries. Counts are exact, so merged sketches
+are the same whatever the order of merging.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from channel.arrays import Array, Floats, Ints
+from channel.metrics import runs
+
+# A little inside the promised 1%, which leaves room for rounding at a bin's edge.
+ACCURACY = 0.0099
+_GAMMA = (1 + ACCURACY) / (1 - ACCURACY)
+_LOG_GAMMA = float(np.log(_GAMMA))
+
+_BIN_BITS = 18
+_COUNT_BITS = 14
+_MOST = (1 << _COUNT_BITS) - 1
+_ZERO = 1 << (_BIN_BITS - 1)
+_CLEAR = 40_000  # the smallest double has the exponent -37,597
+
+
+def bins_of(values: Floats) -> Ints:
+    """Bins sort as their values do."""
+    size = np.abs(values)
+    np.maximum(size, 5e-324, out=size)
+    np.log(size, out=size)
+    size *= 1 / _LOG_GAMMA
+    np.ceil(size, out=size)
+    size += _CLEAR
+    size *= np.sign(values)
+    bins = size.astype(np.int32)
+    bins += _ZERO
+    return bins
+
+
+def of_sorted(bins: Ints, starts: Ints) -> pa.Array:
+    """A sketch of each run of bins, where each run is sorted."""
+    changed = runs.changes(bins)
+    changed[starts] = True
+    firsts = np.flatnonzero(changed)
+    counts = runs.lengths_of(firsts, len(bins))
+    return _encoded(bins[firsts], counts, np.searchsorted(firsts, starts))
+
+
+def of_scattered(bins: Ints, lengths: Ints, owner: Ints) -> pa.Array:
+    """A sketch for each owner from 0 up, of the runs of bins that it owns. Each owns some."""
+    kind = np.int32 if int(owner.max()) < 1 << (31 - _BIN_BITS) else np.int64
+    keys = np.repeat(np.left_shift(owner, _BIN_BITS, dtype=kind), lengths)
+    keys |= bins
+    keys.sort()
+    firsts = runs.starts_of(keys)
+    return _from_keys(keys[firsts], runs.lengths_of(firsts, len(keys)))
+
+
+def merged(sketches: pa.Array, starts: Ints) -> pa.Array:
+    """One sketch for each run of sketches."""
+    if len(starts) == len(sketches):
+        return sketches
+    offsets, entries = unpacked(sketches, np.uint32)
+    sizes = runs.lengths_of(offsets[starts], len(entries))
+    keys = np.repeat(np.arange(len(starts)) << 32, sizes)
+    keys |= entries
+    keys.sort()
+    counts = keys & _MOST
+    keys >>= _COUNT_BITS
+    firsts = runs.starts_of(keys)
+    return _from_keys(keys[firsts], np.add.reduceat(counts, firsts))
+
+
+def at_ranks(sketches: pa.Array, ranks: list[Ints]) -> list[Floats]:
+    """For each array of ranks (from 1, one for each sketch), the values that stand there."""
+    offsets, entries = unpacked(sketches, np.uint32)
+    seen = runs.offsets_of(entries & _MOST)
+    before = seen[offsets[:-1]]
+    return [_value(entries[np.searchsorted(seen, before + r) - 1] >> _COUNT_BITS) for r in ranks]
+
+
+def packed(offsets: Ints, items: Array) -> pa.Array:
+    """Runs of numbers as one string of bytes each."""
+    buffers = [None, pa.py_buffer(offsets * items.itemsize), pa.py_buffer(items)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def unpacked(strings: pa.Array, kind: type[np.generic]) -> tuple[Ints, Array]:
+    _, offset_buffer, data = strings.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(strings) + 1, strings.offset * 8)
+    items = np.frombuffer(data[offsets[0] : offsets[-1]], kind)
+    return (offsets - offsets[0]) // items.itemsize, items
+
+
+def _value(bins: Array) -> Floats:
+    signed = bins.astype(np.int64) - _ZERO
+    lower_edge = np.exp((np.abs(signed) - _CLEAR - 1) * _LOG_GAMMA)
+    with np.errstate(over="ignore"):
+        value: Floats = np.sign(signed) * lower_edge * (1 + ACCURACY)
+    return value
+
+
+def _from_keys(keys: Ints, counts: Ints) -> pa.Array:
+    return _encoded(keys & ((1 << _BIN_BITS) - 1), counts, runs.starts_of(keys >> _BIN_BITS))
+
+
+def _encoded(bins: Ints, counts: Ints, starts: Ints) -> pa.Array:
+    offsets = np.append(starts, len(bins))
+    if counts.max(initial=0) > _MOST:
+        pieces = -(-counts // _MOST)
+        places = runs.offsets_of(pieces)
+        rest = counts - (pieces - 1) * _MOST
+        bins, counts, offsets = np.repeat(bins, pieces), np.full(places[-1], _MOST), places[offsets]
+        counts[places[:-1]] = rest
+    entries = bins.astype(np.uint32)
+    entries <<= _COUNT_BITS
+    entries |= counts.astype(np.uint32)
+    return packed(offsets, entries)

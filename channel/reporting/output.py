@@ -1,0 +1,29 @@
+"""A query's rows as a file."""
+
+from pathlib import Path
+
+import duckdb
+
+
+def save(rows: duckdb.DuckDBPyRelation, file_format: str, path: Path) -> None:
+    """Write "csv", "json" (an array of objects) or "parquet", streamed."""
+    if file_format == "parquet":
+        rows.write_parquet(str(path), compression="zstd")
+        return
+    options = "format csv, header" if file_format == "csv" else "format json, array true"
+    target = str(path).replace("'", "''")
+    _readable(rows, file_format).query("result", f"copy result to '{target}' ({options})")
+
+
+def _readable(rows: duckdb.DuckDBPyRelation, file_format: str) -> duckdb.DuckDBPyRelation:
+    """Instants as ISO 8601 in the channel's zone. JSON has no NaN or infinity, so they are null."""
+    columns = []
+    for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
+        column = f"#{position}"
+        if str(kind) == "TIMESTAMP WITH TIME ZONE":
+            text = f"replace({column}::varchar, ' ', 'T')"
+            column = rf"regexp_replace({text}, '([+-]\d\d)$', '\1:00')"
+        elif file_format == "json" and str(kind) in ("DOUBLE", "FLOAT"):
+            column = f"if(isfinite({column}), {column}, null)"
+        columns.append(f'{column} as "{name.replace(chr(34), chr(34) * 2)}"')
+    return rows.project(", ".join(columns))

@@ -1,0 +1,206 @@
+"""The one commit routine. docs/on-disk-states.md lists its steps and what a crash leaves.
+
+A commit is a set of files written aside, and a journal of the renames and removals that put
+them in place. Once the journal is durable the commit has happened: whoever next takes the
+home's lock finishes it.
+"""
+
+import errno
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from channel.spool import locks
+from channel.spool.home import Home
+
+T = TypeVar("T")
+
+Identity = tuple[int, int, int]
+
+
+class ConflictError(Exception):
+    """Another worker replaced a file that this step relied on. The step must start again."""
+
+
+def identity(status: os.stat_result) -> Identity:
+    """Changes when a file is replaced or written to."""
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+class Commit:
+    """Changes that take effect together in `finish`, or not at all. Threads may share one."""
+
+    def __init__(self, home: Home, stage: str) -> None:
+        self.home = home
+        self.stage = stage
+        self._folder = scratch(home, stage) / secrets.token_hex(8)
+        self._puts: dict[Path, Path] = {}
+        self._removals: set[Path] = set()
+        self._retirements: list[tuple[Path, Path, Identity | None]] = []
+        self._journalled = False
+
+    def __enter__(self) -> Self:
+        self._folder.mkdir(parents=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._journalled:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def aside(self) -> Path:
+        """A new path to write a file at. It is thrown away unless it is `put`."""
+        return self._folder / secrets.token_hex(8)
+
+    def borrow(self, path: Path) -> Path:
+        """A finished file under a second name aside, without copying it where that is possible."""
+        aside = self.aside()
+        try:
+            os.link(path, aside)
+        except OSError:
+            shutil.copyfile(path, aside)
+        return aside
+
+    def put(self, aside: Path, target: Path) -> None:
+        self._puts[target] = aside
+
+    def put_bytes(self, content: bytes, target: Path) -> None:
+        aside = self.aside()
+        aside.write_bytes(content)
+        self.put(aside, target)
+
+    def remember(self, memory: dict[str, Any]) -> None:
+        self.put_bytes(json.dumps(memory).encode(), self.home.memory_path(self.stage))
+
+    def remove(self, path: Path) -> None:
+        """Remove a file, which must still be there when the commit is made."""
+        if self._puts.pop(path, None) is None:
+            self._removals.add(path)
+
+    def retire(self, path: Path, target: Path, expected: Identity | None = None) -> None:
+        """Move an input on, last of all. It stays if it no longer has the expected identity."""
+        self._retirements.append((path, target, expected))
+
+    def finish(self) -> None:
+        def short(path: Path) -> str:
+            return os.fspath(path.relative_to(self.home.root))
+
+        journal = {
+            "put": [(short(aside), short(target)) for target, aside in self._puts.items()],
+            "remove": [short(path) for path in self._removals],
+            "retire": [(short(a), short(b), expected) for a, b, expected in self._retirements],
+        }
+        draft = self.aside()
+        draft.write_text(json.dumps(journal))
+        _sync([*self._puts.values(), draft, self._folder, self._folder.parent])
+        with locks.exclusive(_lock(self.home)):
+            _complete(self.home)
+            if not all(path.exists() for path in self._removals):
+                raise ConflictError
+            self._journalled = True
+            os.rename(draft, _journal(self.home))
+            _sync([self.home.work])
+            _complete(self.home)
+        self._journalled = False
+
+
+def scratch(home: Home, stage: str) -> Path:
+    return home.work / f"{stage}.aside"
+
+
+@contextmanager
+def working(home: Home, stage: str) -> Iterator[None]:
+    """Be the only worker on a stage, with whatever a crashed one left finished or cleared."""
+    with locks.exclusive(home.work / f"{stage}.lock"):
+        with locks.exclusive(_lock(home)):
+            _complete(home)
+        folder = scratch(home, stage)
+        _make_folder(folder)
+        for leftover in folder.iterdir():
+            shutil.rmtree(leftover)
+        yield
+
+
+def observe(home: Home, look: Callable[[], T]) -> T:
+    """Look at the home between commits. Files that `look` opens stay readable afterwards."""
+    while True:
+        with ExitStack() as held:
+            try:
+                held.enter_context(locks.shared(_lock(home)))
+            except FileNotFoundError:
+                seen = look()
+                if not _lock(home).exists():
+                    return seen
+                continue
+            if not _journal(home).exists():
+                return look()
+        with locks.exclusive(_lock(home)):
+            _complete(home)
+
+
+def _lock(home: Home) -> Path:
+    return home.work / "commit.lock"
+
+
+def _journal(home: Home) -> Path:
+    return home.work / "journal.json"
+
+
+def _complete(home: Home) -> None:
+    """Carry out the journal, if there is one. Doing so again after a crash is harmless."""
+    try:
+        journal = json.loads(_journal(home).read_bytes())
+    except FileNotFoundError:
+        return
+    puts = [(home.root / aside, home.root / target) for aside, target in journal["put"]]
+    removals = [home.root / path for path in journal["remove"]]
+    for aside, target in puts:
+        if aside.exists():
+            _move(aside, target)
+    _sync({target.parent for _, target in puts})
+    for path in removals:
+        path.unlink(missing_ok=True)
+    touched = {path.parent for path in removals}
+    for source, destination, expected in journal["retire"]:
+        path, target = home.root / source, home.root / destination
+        with suppress(FileNotFoundError):
+            if expected is None or identity(path.stat()) == tuple(expected):
+                _move(path, target)
+        touched |= {path.parent, target.parent}
+    _sync(folder for folder in touched if folder.exists())
+    _journal(home).unlink()
+
+
+def _move(source: Path, target: Path) -> None:
+    _make_folder(target.parent)
+    try:
+        os.rename(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        arriving = target.with_name(".arriving")
+        shutil.copy2(source, arriving)
+        _sync([arriving])
+        os.rename(arriving, target)
+        _sync([target.parent])
+        source.unlink()
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync([folder.parent])
+
+
+def _sync(paths: Iterable[Path]) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,183 @@
+"""The collector: raw files become Parquet batches, cut by subchannel."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from channel import parallel
+from channel.engine import kinds
+from channel.formats import KeyMemo
+from channel.intake import arrivals, batches, delivery
+from channel.intake.arrivals import Arrival
+from channel.intake.delivery import Delivery
+from channel.metrics.calendar import Calendar
+from channel.metrics.frame import Frame
+from channel.metrics.names import subchannels_of
+from channel.plan.model import Plan
+from channel.spool import parcels
+from channel.spool.commit import Commit, identity, observe
+from channel.spool.home import Home
+from channel.spool.parcels import Item, Shard
+from channel.stages.base import Stage, items_of
+from channel.store import parquet, plans, tiles
+from channel.store.tables import GAUGES, READINGS
+from channel.units import ALWAYS, NEVER, now
+
+# Raw bytes that each thread may read ahead, so that parsing goes on while a batch is written.
+_READ_AHEAD = 24 << 20
+
+
+class Collector(Stage):
+    def __init__(self, home: Home, name: str) -> None:
+        super().__init__(home, name)
+        self._memo = KeyMemo()
+
+    def work(self) -> bool:
+        found = arrivals.waiting(self.trays.do)
+        if not found:
+            return False
+        for folder in (self.trays.do, self.trays.done, self.home.failed):
+            arrivals.check_movable(folder)
+        plan = plans.current(self.home)
+        with Commit(self.home, self.name) as scratch:
+
+            def read(job: tuple[int, Arrival]) -> Delivery | None:
+                return delivery.read(job[1], job[0], plan, self._memo, scratch)
+
+            def weight(job: tuple[int, Arrival]) -> float:
+                return min(max(job[1].status.st_size / _READ_AHEAD, 1 / 64), 1)
+
+            jobs = enumerate(found, self.home.memory(self.name).get("file", 0) + 1)
+            with closing(parallel.stream(read, jobs, weight)) as deliveries:
+                for group in batches.grouped(filter(None, deliveries), Calendar(plan.timezone)):
+                    while not self._load(plan, group):
+                        continue
+                    if self.stopping.is_set():
+                        break
+        return True
+
+    def _load(self, plan: Plan, group: Sequence[Delivery]) -> bool:
+        """Commit a group. False, with nothing done, if one of its files has to be refused first."""
+        memory = self.home.memory(self.name)
+        memory["subchannels"] = self._subchannels(plan, memory)
+        memory["file"] = group[-1].id
+        memory["newest"] = max(memory.get("newest", ALWAYS), *(one.latest for one in group))
+        clashes = batches.Clashes()
+        names = self._names(group)
+        with Commit(self.home, self.name) as commit:
+            for number, piece in enumerate(batches.sorted_pieces(group, Calendar(plan.timezone))):
+                before = clashes.readings.copy()
+                batch = clashes.removed_from(piece)
+                ledger = []
+                for one in group:
+                    entry = self._entry(one, names[one], first=number == 0)
+                    entry["rows"] += len(piece) if one.spilled else one.readings
+                    entry["rejected"] += clashes.readings[one.id] - before[one.id]
+                    ledger.append(entry)
+                memory["batch"] = memory.get("batch", 0) + 1
+                _send(commit, plan, memory, batch, ledger)
+            refused = {one: why for one in group if not one.error and (why := clashes.refusal(one))}
+            for one, why in refused.items():
+                one.refuse(why)
+            if refused:
+                return False
+            for one in group:
+                clashes.report(one)
+                self._retire(commit, one, names[one])
+            commit.remember(memory)
+            self.finish(commit)
+        for one in group:
+            self._count(one, names[one], clashes.readings[one.id])
+        return True
+
+    def _subchannels(self, plan: Plan, memory: dict[str, Any]) -> int:
+        """A resource must not change owner while its old one still has work, so a new number of
+        subchannels waits until they have all caught up."""
+        before: int = memory.get("subchannels", plan.subchannels)
+        if before == plan.subchannels:
+            return before
+        queues = [self.trays.output, *(self.home.trays(n).do for n in self.home.subchannels())]
+        busy = observe(self.home, lambda: any(any(q.glob("*.parquet")) for q in queues))
+        return before if busy else plan.subchannels
+
+    def _names(self, group: Sequence[Delivery]) -> dict[Delivery, str]:
+        return {
+            one: arrivals.free_name(
+                one.arrival,
+                one.id,
+                self.home.failed if one.error else self.trays.done,
+                self.home.failed,
+            )
+            for one in group
+        }
+
+    def _entry(self, one: Delivery, name: str, first: bool) -> dict[str, Any]:
+        """A file's line in a batch's ledger. What never became a reading counts in its first."""
+        empty, rejected = (one.empty, one.unreadable) if first else (0, 0)
+        return {
+            "id": one.id,
+            "name": one.arrival.name,
+            "path": f"staging/{'failed' if one.error else 'done'}/{arrivals.as_text(name)}",
+            "checksum": None if one.error else one.raw.checksum,
+            "bytes": one.arrival.status.st_size,
+            "modified": one.arrival.status.st_mtime_ns // 1000,
+            "received": now(),
+            "earliest": one.earliest,
+            "latest": one.latest if one.readings else NEVER,
+            "error": one.error and arrivals.as_text(one.error),
+            "rows": empty + rejected,
+            "empty": empty,
+            "rejected": rejected,
+        }
+
+    def _retire(self, commit: Commit, one: Delivery, name: str) -> None:
+        if one.rejects.count:
+            commit.put(one.rejects.path, self.home.failed / f"{name}.rejects.csv")
+        if one.error:
+            note = f"{one.arrival.name} was not loaded.\n\n{arrivals.as_text(one.error)}\n"
+            commit.put_bytes(note.encode(), self.home.failed / f"{name}.error.txt")
+        folder = self.home.failed if one.error else self.trays.done
+        commit.retire(one.arrival.path, folder / name, identity(one.arrival.status))
+
+    def _count(self, one: Delivery, name: str, clashes: int) -> None:
+        self.tally["files"] += 1
+        self.tally["readings"] += one.readings - clashes
+        self.tally["cells with no value"] += one.empty
+        name = arrivals.as_text(name)
+        if one.error:
+            self.tally["files refused"] += 1
+            self.say(f"Refused staging/failed/{name}: {arrivals.as_text(one.error)}")
+        elif one.rejects.count:
+            self.tally["rows set aside"] += one.rejects.count
+            self.say(
+                f"Rows set aside in staging/failed/{name}.rejects.csv, first {one.rejects.first}"
+            )
+
+
+def _send(
+    commit: Commit, plan: Plan, memory: dict[str, Any], batch: Frame, ledger: list[dict[str, Any]]
+) -> None:
+    """A parcel for every subchannel, even an empty one: the loader waits for them all."""
+    count = memory["subchannels"]
+    owner = subchannels_of(batch.resources, count)
+    batch = batch.only("value", "exact", "file")
+    for shard in (Shard(number, count) for number in range(1, count + 1)):
+        label = {
+            "batch": memory["batch"],
+            "plan": plan.number,
+            "newest": min(memory["newest"], now()),
+            "sources": [entry["name"] for entry in ledger],
+            "ledger": ledger if shard.number == 1 else [],
+        }
+        own = batch.of_series(np.equal(owner, shard.number)[batch.resource[batch.starts]])
+        items = [
+            item
+            for table, rows in zip(READINGS, kinds.split(plan, own), strict=True)
+            for item in items_of(tiles.write(commit, table, rows, shard, label))
+        ]
+        if not items:
+            items = [Item(GAUGES.name, commit.aside())]
+            parquet.write(items[0].path, GAUGES, own, label)
+        parcels.send(commit, memory["batch"], shard, items)

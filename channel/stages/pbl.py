@@ -1,0 +1,30 @@
+"""The plan builder: check `conf/`, and compile it into an immutable, numbered plan."""
+
+from dataclasses import replace
+
+from channel.plan import conf
+from channel.plan.compiled import changes
+from channel.spool.commit import Commit
+from channel.stages.base import Stage
+from channel.store import plans
+
+
+class PlanBuilder(Stage):
+    def work(self) -> bool:
+        fingerprint = conf.fingerprint(self.home.conf)
+        if self.home.memory(self.name).get("conf") == fingerprint:
+            return False
+        old, new = plans.current(self.home), conf.load(self.home.conf)
+        differences = changes(old, new)
+        number = old.number + 1 if differences or not old.number else old.number
+        with Commit(self.home, self.name) as commit:
+            if number != old.number:
+                plans.publish(commit, replace(new, number=number))
+            commit.remember({"plan": number, "conf": fingerprint})
+            self.finish(commit)
+        self.tally["plans"] += number - old.number
+        if old.number and differences:
+            self.say(f"Plan {number} applies to what is computed from now on:")
+            for difference in differences:
+                self.say(f"  {difference}")
+        return True

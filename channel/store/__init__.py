@@ -1,0 +1,1 @@
+"""Tables as Parquet files: their layout, reading, replacing and compaction."""

@@ -1,0 +1,72 @@
+"""Merging tiles, so that their number follows the rows stored and not the commits made."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from channel import parallel, tuning
+from channel.metrics.names import unite
+from channel.metrics.scope import Scope
+from channel.spool.commit import ConflictError
+from channel.store import slices, tiles
+from channel.store.draft import Draft
+from channel.store.tiles import Tile
+from channel.units import DAY, NEVER
+
+
+def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], bool]]:
+    """Sets of one table's tiles to merge, and whether to pack the result.
+
+    A UTC day that ended by `finished` is packed into series order if it fills a tile or more.
+    Smaller tiles are merged, with others of about their size, when enough have gathered.
+    """
+    days: dict[object, list[Tile]] = defaultdict(list)
+    sizes: dict[object, list[Tile]] = defaultdict(list)
+    for tile in listed:
+        if not tile.packed and tile.last < finished // DAY * DAY:
+            days[tile.shard, tile.last // DAY].append(tile)
+    packing = [day for day in days.values() if _load(day) >= tuning.TILE_ROWS // 2]
+    yield from ((day, True) for day in packing)
+    taken = {tile for day in packing for tile in day}
+    for tile in listed:
+        if tile not in taken and _load([tile]) < tuning.TILE_ROWS // 4:
+            size = (tuning.TILE_ROWS // _load([tile])).bit_length() // 4
+            sizes[tile.shard, tile.table.partition_name(tile.first), min(size, 2)].append(tile)
+    for small in sizes.values():
+        small.sort(key=lambda tile: tile.first)
+        for start in range(0, len(small) - tuning.MERGE_FILES + 1, tuning.MERGE_FILES):
+            chosen = small[start : start + tuning.MERGE_FILES]
+            yield chosen, all(tile.last < finished // DAY * DAY for tile in chosen)
+
+
+def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
+    table, shard = chosen[0].table, chosen[0].shard
+    paths = {tile.path for tile in chosen}
+    span = min(tile.first for tile in chosen), max(tile.last for tile in chosen)
+    old = [tile for tile in draft.tiles([table], *span) if tile.path in paths]
+    if len(old) < len(chosen):
+        raise ConflictError
+
+    def rewritten(part: Scope) -> list[Tile]:
+        return tiles.write(draft.commit, table, tiles.read(table, old, part), shard, None, packed)
+
+    everything = Scope.between(keys_in(old), end=NEVER + 1)
+    new = parallel.each(rewritten, slices.by_resource(old, everything))
+    draft.drop(old)
+    draft.add(tile for written in new for tile in written)
+
+
+def keys_in(found: Sequence[Tile]) -> pa.StringArray:
+    """The sorted names of the resources or groups that have rows in these tiles."""
+    names = pa.array([], pa.string())
+    for tile in found:
+        frames = tile.frames(range(len(tile.footer.groups)), ())
+        used = [frame.resources.take(np.unique(frame.resource[frame.starts])) for frame in frames]
+        names = unite([names, *used])[0]
+    return names
+
+
+def _load(found: Sequence[Tile]) -> int:
+    return sum(tile.rows * tile.table.weight for tile in found)

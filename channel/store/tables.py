@@ -1,0 +1,140 @@
+"""Every table that is kept on disk. Those whose folders begin with `_` are the channel's own."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from channel.arrays import Ints
+from channel.units import NEVER
+
+INSTANT = pa.timestamp("us", "UTC")
+_REAL, _COUNT, _TEXT, _BYTES = pa.float64(), pa.int64(), pa.string(), pa.large_binary()
+
+
+def _required(**types: pa.DataType) -> tuple[pa.Field, ...]:
+    return tuple(pa.field(name, kind, nullable=False) for name, kind in types.items())
+
+
+def _optional(**types: pa.DataType) -> tuple[pa.Field, ...]:
+    return tuple(pa.field(name, kind) for name, kind in types.items())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A row has a time, a key (a resource or a group), perhaps a metric, and the `columns`."""
+
+    name: str
+    folder: str
+    time: pa.Field
+    columns: tuple[pa.Field, ...]
+    key: str = "resource"
+    has_metric: bool = True
+    partition: Literal["month", "year"] = "month"
+    # A row's size beside a reading's. Files and row groups hold that many times fewer rows.
+    weight: int = 1
+
+    def partitions(self, time: Ints) -> Ints:
+        """A number for the partition of each instant."""
+        unit = "datetime64[M]" if self.partition == "month" else "datetime64[Y]"
+        return time.view("datetime64[us]").astype(unit).view(np.int64)
+
+    def partition_name(self, instant: int) -> str:
+        if instant >= NEVER:
+            return f"{self.partition}=open"
+        unit: Literal["M", "Y"] = "M" if self.partition == "month" else "Y"
+        return f"{self.partition}={np.datetime_as_string(np.datetime64(instant, 'us'), unit)}"
+
+
+(_TIMESTAMP, _HOUR, _AT) = _required(timestamp=INSTANT, hour=INSTANT, at=INSTANT)
+(_DAY,) = _required(day=pa.date32())
+
+_READING = _required(value=_REAL) + _optional(exact=pa.uint64()) + _required(file=_COUNT)
+_SUMMARY = _required(count=_COUNT, sum=_REAL, min=_REAL, max=_REAL)
+_STATS = _SUMMARY + _required(mean=_REAL)
+_INCREASE = _optional(increase=_REAL)
+_PERCENTILES = _required(p50=_REAL, p95=_REAL, p99=_REAL)
+_GROUP = _STATS + _required(resources=_COUNT) + _PERCENTILES
+
+# A gauge's readings are its samples, so they are kept apart and never stored twice.
+GAUGES = Table("gauges", "readings/kind=gauge", _TIMESTAMP, _READING)
+COUNTERS = Table("counters", "readings/kind=counter", _TIMESTAMP, _READING)
+READINGS = (GAUGES, COUNTERS)
+
+# A rate is `amount / seconds`: the two whole numbers take half the room of their quotient.
+DERIVED = Table(
+    "derived", "derived", _TIMESTAMP, _required(amount=_REAL) + _optional(seconds=_REAL)
+)
+SAMPLES = (GAUGES, DERIVED)
+
+RESOURCE_HOURLY = Table("resource_hourly", "resource_hourly", _HOUR, _STATS + _INCREASE, weight=3)
+RESOURCE_DAILY = Table(
+    "resource_daily", "resource_daily", _DAY, _STATS + _INCREASE + _PERCENTILES, weight=4
+)
+GROUP_HOURLY = Table("group_hourly", "group_hourly", _HOUR, _GROUP, key="group_name", weight=4)
+GROUP_DAILY = Table("group_daily", "group_daily", _DAY, _GROUP, key="group_name", weight=4)
+
+# Filed by its end, since later data cannot change a violation without changing how it ends.
+VIOLATIONS = Table(
+    "violations",
+    "violations",
+    pa.field("ended", INSTANT),
+    _required(threshold=_TEXT, severity=_TEXT, started=INSTANT, samples=_COUNT, peak=_REAL),
+    weight=4,
+)
+
+# A row for each batch that a raw file has readings in.
+FILE_COUNTS = ("rows", "loaded", "repeated", "replaced", "empty", "rejected")
+FILES = Table(
+    "files",
+    "files",
+    pa.field("received", INSTANT, nullable=False),
+    _required(id=_COUNT, **dict.fromkeys(FILE_COUNTS, _COUNT), bytes=_COUNT, modified=INSTANT)
+    + _optional(checksum=_TEXT, path=_TEXT, error=_TEXT, earliest=INSTANT, latest=INSTANT),
+    key="name",
+    has_metric=False,
+    weight=8,
+)
+
+RESOURCES = Table("resources", "_resources", _TIMESTAMP, (), has_metric=False, partition="year")
+GROUP_HOURS = Table(
+    "group_hours",
+    "_group_hours",
+    _HOUR,
+    _SUMMARY + _required(sketch=_BYTES, members=_BYTES),
+    key="group_name",
+    weight=100,
+)
+
+# The instants at which each resource's carried state is kept, and that state.
+MARKS = Table("marks", "_state/marks", _AT, (), has_metric=False)
+_SINCE = _required(since=INSTANT)
+STATE = {
+    part: Table(f"state_{part}", f"_state/{part}", _AT, _SINCE + columns, weight=8)
+    for part, columns in {
+        "counters": _required(value=_REAL) + _optional(exact=pa.uint64()),
+        "violations": _required(threshold=_TEXT, started=INSTANT, samples=_COUNT, peak=_REAL),
+    }.items()
+}
+
+# Only ever staged: the stretches of time that a parcel's rows replace.
+SCOPE = Table("scope", "", pa.field("start", INSTANT, nullable=False), _optional(until=INSTANT))
+
+# Only ever written aside: a sorted stretch of a raw file that is too big to sort in memory.
+SORTED_RUNS = Table("runs", "", _TIMESTAMP, _READING + _required(line=_COUNT), partition="year")
+
+STORED = (
+    *READINGS,
+    DERIVED,
+    RESOURCE_HOURLY,
+    RESOURCE_DAILY,
+    GROUP_HOURLY,
+    GROUP_DAILY,
+    VIOLATIONS,
+    FILES,
+    RESOURCES,
+    GROUP_HOURS,
+    MARKS,
+    *STATE.values(),
+)

@@ -1,0 +1,173 @@
+"""A tile is one file of a table: some resources over some time. No row is in two tiles.
+
+In the store it is named FIRST_LAST_ROWS_sKofN_TOKEN.parquet, by its first and last instants and
+the subchannel that wrote it. The token is random, and begins with `p` once the tile is packed.
+A name is never used twice, and a tile never changes.
+"""
+
+import os
+import re
+import secrets
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from channel import tuning
+from channel.errors import ChannelError
+from channel.metrics.frame import Frame, merge
+from channel.metrics.names import codes_in
+from channel.metrics.scope import Scope
+from channel.spool.commit import Commit
+from channel.spool.parcels import Shard
+from channel.store import parquet
+from channel.store.tables import Table
+
+_NAME = re.compile(r"(-?\d+)_(-?\d+)_(\d+)_s(\d+)of(\d+)_(p?)[0-9a-f]+\.parquet")
+
+
+@dataclass(eq=False)
+class Tile:
+    table: Table
+    path: Path
+    first: int
+    last: int
+    rows: int
+    shard: Shard
+    packed: bool = False
+
+    @staticmethod
+    def named(table: Table, folder: Path, name: str) -> "Tile | None":
+        facts = _parsed(name)
+        return Tile(table, folder / name, *facts) if facts else None
+
+    @staticmethod
+    def staged(table: Table, path: Path, shard: Shard) -> "Tile":
+        return _described(table, path, parquet.read_footer(path).groups, shard)
+
+    @cached_property
+    def file(self) -> pa.NativeFile:
+        """Once open, the tile can be read even after a commit has removed it."""
+        return pa.OSFile(os.fspath(self.path))
+
+    @cached_property
+    def footer(self) -> parquet.Footer:
+        try:
+            return parquet.read_footer(self.file)
+        except (pa.ArrowInvalid, KeyError, ValueError) as error:
+            raise self._damaged(error) from error
+
+    def home_in(self, store: Path) -> Path:
+        token = ("p" if self.packed else "") + secrets.token_hex(6)
+        name = f"{self.first}_{self.last}_{self.rows}_{self.shard}_{token}.parquet"
+        return store / self.table.folder / self.table.partition_name(self.first) / name
+
+    def groups_in(self, scope: Scope) -> Iterator[tuple[int, tuple[int, int]]]:
+        """The row groups that may hold rows in scope, each with the range of codes it spans."""
+        for number, group in enumerate(self.footer.groups):
+            codes = scope.codes_between(group.lowest, group.highest)
+            if codes[0] < codes[1] and scope.meets(codes, group.first, group.last):
+                yield number, codes
+
+    def frames(self, groups: Collection[int], columns: Collection[str] | None) -> list[Frame]:
+        if not groups:
+            return []
+        try:
+            return list(parquet.read(self.file, self.footer, self.table, groups, columns))
+        except (pa.ArrowInvalid, OSError) as error:
+            if isinstance(error, OSError) and error.errno:
+                raise
+            raise self._damaged(error) from error
+
+    def whole(self, columns: Collection[str] | None = None) -> Frame:
+        frames = self.frames(range(len(self.footer.groups)), columns)
+        return merge(frames) if frames else parquet.no_frame(self.table, pa.array([], pa.string()))
+
+    def _damaged(self, error: Exception) -> ChannelError:
+        return ChannelError(f"{self.path} is damaged ({error}). Restore it from a backup.")
+
+
+def write(
+    commit: Commit,
+    table: Table,
+    frame: Frame,
+    shard: Shard,
+    label: dict[str, Any] | None = None,
+    packed: bool = False,
+) -> list[Tile]:
+    """Write a frame aside, as tiles that each lie in one partition."""
+    tiles = []
+    for part in _by_partition(table, frame):
+        count = -(-len(part) // max(tuning.TILE_ROWS // table.weight, 1))
+        size = -(-len(part) // count)
+        for start in range(0, len(part), size):
+            path = commit.aside()
+            groups = parquet.write(path, table, part.part(start, start + size), label, packed)
+            tiles.append(_described(table, path, groups, shard, packed))
+    return tiles
+
+
+def read(
+    table: Table, tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None = None
+) -> Frame:
+    """The rows in scope, coded by the scope's names."""
+    return merge([parquet.no_frame(table, scope.resources), *pieces(tiles, scope, columns)])
+
+
+def pieces(tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None) -> Iterator[Frame]:
+    """The rows in scope, a row group at a time, oldest tile first."""
+    for tile in sorted(tiles, key=lambda tile: tile.first):
+        spans = dict(tile.groups_in(scope))
+        for number, frame in zip(spans, tile.frames(spans, columns), strict=True):
+            piece = _inside(frame, scope, spans[number], tile.footer.groups[number])
+            if len(piece):
+                yield piece
+
+
+def _inside(frame: Frame, scope: Scope, span: tuple[int, int], group: parquet.RowGroup) -> Frame:
+    codes = codes_in(frame.resources, scope.resources[span[0] : span[1]])
+    known = np.flatnonzero(codes >= 0)
+    if not len(known):
+        return frame.part(0, 0)
+    codes = np.where(codes < 0, -1, codes + span[0]).astype(np.int32)
+    low, high = known[0], known[-1] + 1
+    frame = frame.part(*np.searchsorted(frame.resource, np.array([low, high], np.int32)))
+    resource = codes.take(frame.resource)
+    frame = Frame(scope.resources, frame.metrics, resource, frame.metric, frame.time, frame.columns)
+    if scope.covers(codes[low:high], group.first, group.last):
+        return frame
+    return frame.where(scope.holds(resource, frame.time))
+
+
+def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
+    if not len(frame):
+        return
+    first, last = table.partitions(np.array([frame.time.min(), frame.time.max()]))
+    if first == last:
+        yield frame
+        return
+    partition = table.partitions(frame.time)
+    order = np.argsort(partition, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(partition[order])) + 1):
+        yield frame.take(rows)
+
+
+def _described(
+    table: Table, path: Path, groups: list[parquet.RowGroup], shard: Shard, packed: bool = False
+) -> Tile:
+    first = min((group.first for group in groups), default=0)
+    last = max((group.last for group in groups), default=0)
+    return Tile(table, path, first, last, sum(group.rows for group in groups), shard, packed)
+
+
+@lru_cache(maxsize=1 << 15)
+def _parsed(name: str) -> tuple[int, int, int, Shard, bool] | None:
+    match = _NAME.fullmatch(name)
+    if not match:
+        return None
+    first, last, rows, number, of = map(int, match.groups()[:5])
+    return first, last, rows, Shard(number, of), bool(match[6])

@@ -1,0 +1,24 @@
+"""Sizes that trade memory against speed. No result depends on them."""
+
+# A batch is about an hour of 100,000 series: big enough to hide the cost of a commit, small
+# enough that its arrays are reused rather than fetched afresh from the system.
+BATCH_ROWS = 1_000_000
+
+# Every staged file names its raw files, so this bounds a footer.
+BATCH_FILES = 2_000
+
+# A worker that has fallen behind takes this many batches at once, so that late data which
+# touches the same hours again and again is worked through once.
+STEP_BATCHES = 32
+
+# The most rows in a stored file, and so the most that one late reading makes a table rewrite.
+TILE_ROWS = 1_000_000
+
+# The least that a reader decodes to reach one resource.
+ROW_GROUP_ROWS = 40_000
+
+# The rows that one thread holds at a time.
+SLICE_ROWS = 1_500_000
+
+# Small files are merged once a partition has this many.
+MERGE_FILES = 16
