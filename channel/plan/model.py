@@ -8,6 +8,8 @@ import pyarrow as pa
 
 Column = str | int  # a name, or a position from 1
 
+INVENTORY_KEYS = ("resource", "valid_from")  # the inventory's other columns are properties
+
 
 @dataclass(frozen=True)
 class Source:
@@ -63,7 +65,8 @@ class Plan:
     groups: tuple[Group, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
     history: tuple[str, ...] = ("*",)
-    # `resource`, `valid_from` (null: always), then a text column for each property.
+    # `resource`, `valid_from` (null: always), then a text column for each property (null: none).
+    # Rows are sorted by resource and then by time.
     inventory: pa.Table | None = field(default=None, compare=False)
 
     def source_rule(self, file_name: str) -> Source:

@@ -1,0 +1,142 @@
+"""Read `conf/` into a plan. A mistake is reported with its file, its key and its fix."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from channel.errors import ConfigError
+from channel.plan.model import Plan
+from channel.plan.sections import RULES, SETTINGS, Rules
+from channel.plan.values import BadValueError, Check, did_you_mean, shown
+
+SETTINGS_FILE = "channel.toml"
+INVENTORY_FILE = "inventory.csv"
+
+_HEADINGS = {name: f"[{name}]" for name in SETTINGS} | {name: f"[[{name}]]" for name in RULES}
+
+
+def load(conf_dir: Path) -> Plan:
+    """The plan that a folder describes, with the number 0. Both files are optional."""
+    plan = _plan(conf_dir / SETTINGS_FILE)
+    path = conf_dir / INVENTORY_FILE
+    if content := _text(path):
+        from channel.plan import inventory  # its imports are slow, and many homes have none
+
+        return replace(plan, inventory=inventory.parse(content, plan.timezone, str(path)))
+    return plan
+
+
+def fingerprint(conf_dir: Path) -> str:
+    """A hash that changes whenever the bytes of the configuration do."""
+    files = (_bytes(conf_dir / name) for name in (SETTINGS_FILE, INVENTORY_FILE))
+    return xxhash.xxh3_128_hexdigest(b"".join(map(xxhash.xxh3_128_digest, files)))
+
+
+def _bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        if path.is_symlink():
+            raise ConfigError(f"{path} is a link to nothing. Mend or remove it.") from None
+        return b""
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _text(path: Path) -> str:
+    try:
+        return _bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def _plan(path: Path) -> Plan:
+    try:
+        document = tomllib.loads(_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(
+            f"{path} is not valid TOML: {error}. A line is a [table], a [[table]] or "
+            "key = value, with text in quotes."
+        ) from None
+    fields: dict[str, Any] = {}
+    for name, content in document.items():
+        if name in SETTINGS and isinstance(content, dict):
+            settings = SETTINGS[name]
+            checked = _checked(content, settings.keys, f"{path}: [{name}]")
+            fields |= {settings.field_of(key): value for key, value in checked.items()}
+        elif name in RULES and _is_entries(content):
+            fields[RULES[name].field] = _rules(content, RULES[name], f"{path}: [[{name}]]")
+        else:
+            raise ConfigError(f"{path}: {_stray(name, content)}")
+    return Plan(**fields)
+
+
+def _is_entries(content: object) -> bool:
+    return isinstance(content, list) and all(isinstance(entry, dict) for entry in content)
+
+
+def _stray(name: str, content: object) -> str:
+    """Why something cannot stand at the top level of the file."""
+    if not isinstance(content, dict) and not _is_entries(content):
+        return f"the key {shown(name)} stands above every table.{_belongs(name) or _tables()}"
+    if name in RULES:
+        return f"write [[{name}]] with double brackets, since there can be several."
+    if name in SETTINGS:
+        return f"write [{name}] with single brackets, since there is only one."
+    return f"unknown table {shown(name)}.{did_you_mean(name, _HEADINGS)}{_tables()}"
+
+
+def _tables() -> str:
+    return f" The tables are {', '.join(_HEADINGS.values())}."
+
+
+def _belongs(key: str) -> str:
+    owners = [name for name, settings in SETTINGS.items() if key in settings.keys]
+    owners += [name for name, rules in RULES.items() if key in rules.keys]
+    return f" It belongs under {' or '.join(_HEADINGS[name] for name in owners)}." if owners else ""
+
+
+def _checked(entry: dict[str, Any], keys: Mapping[str, Check], place: str) -> dict[str, Any]:
+    checked = {}
+    for key, value in entry.items():
+        if key not in keys:
+            hint = did_you_mean(key, keys) or _belongs(key)
+            raise ConfigError(
+                f"{place}: unknown key {shown(key)}.{hint} The keys here are {', '.join(keys)}."
+            )
+        try:
+            checked[key] = keys[key](value)
+        except BadValueError as error:
+            raise ConfigError(f"{place}, key {shown(key)}: {error}") from None
+    return checked
+
+
+def _rules(entries: list[dict[str, Any]], rules: Rules, heading: str) -> tuple[Any, ...]:
+    built = []
+    numbers: dict[str, int] = {}
+    for number, entry in enumerate(entries, 1):
+        name = rules.name_of(entry)
+        place = f"{heading} number {number}" + (f" ({name})" if name else "")
+        checked = _checked(entry, rules.keys, place)
+        for key, example in rules.required.items():
+            if key not in checked:
+                raise ConfigError(
+                    f"{place}: `{key}` is missing. Add a line such as {key} = {shown(example)}."
+                )
+        rule = rules.model(**checked)
+        try:
+            rules.check(rule)
+        except BadValueError as error:
+            raise ConfigError(f"{place}: {error}") from None
+        name = rules.name_of(vars(rule))
+        if numbers.setdefault(name, number) != number:
+            raise ConfigError(
+                f"{place}: number {numbers[name]} has {name} too. Change or remove one of them."
+            )
+        built.append(rule)
+    return tuple(built)
