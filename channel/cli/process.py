@@ -6,9 +6,16 @@ import sys
 from contextlib import suppress
 
 
+class _WithoutPandas:
+    """Arrow imports pandas if it is installed, which takes longer than loading a small file."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("channel does not use pandas", name=name)
+
+
 def prepare() -> None:
-    # Arrow imports pandas if it can, which takes longer than loading a small file.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     # No linear algebra is done, so its threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A query holds every file of its tables open.
