@@ -1,6 +1,7 @@
 """Readers of raw files. Every format gives the same `Readings`."""
 
-from channel.formats.raw_file import KeyMemo, RawFile
+from channel.formats.names import KeyMemo
+from channel.formats.raw_file import RawFile
 from channel.formats.readings import REJECTS, Readings
 
 __all__ = ["REJECTS", "KeyMemo", "RawFile", "Readings"]

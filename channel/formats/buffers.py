@@ -1,0 +1,101 @@
+"""Moves between Arrow, NumPy and Python through buffers.
+
+PyArrow's own converters import pandas wherever it is installed, which takes longer than a small
+run does.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from channel.arrays import Array, Flags, Ints
+
+# Cells are cast in pieces of this many, so that an odd cell slows only its neighbours.
+_PIECE = 8192
+
+
+def to_numpy(array: pa.Array, dtype: Any) -> Array:
+    """A read-only view of fixed-width values. What stands in a null's place is undefined."""
+    if not len(array):
+        return np.empty(0, dtype)
+    view = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
+    view.flags.writeable = False
+    return view
+
+
+def to_arrow(values: Array) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def to_flags(booleans: pa.BooleanArray) -> Flags:
+    return to_numpy(booleans.cast(pa.uint8()), np.bool_)
+
+
+def text_from(offsets: Ints, data: Any, valid: Flags | None = None) -> pa.StringArray:
+    validity = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    buffers = [validity, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def text_array(texts: Iterable[str]) -> pa.StringArray:
+    encoded = [text.encode(errors="replace") for text in texts]
+    return text_from(np.cumsum([0, *map(len, encoded)]), b"".join(encoded))
+
+
+def text_parts(cells: pa.StringArray) -> tuple[Ints, Array]:
+    """The cells' offsets, from 0, and the bytes that they index."""
+    _, offset_buffer, data = cells.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(cells) + 1, cells.offset * 4)
+    start, end = int(offsets[0]), int(offsets[-1])
+    return offsets - start if start else offsets, np.frombuffer(data or b"", np.uint8)[start:end]
+
+
+def as_text(column: pa.Array) -> pa.StringArray:
+    """Any column as text, with nulls as empty cells."""
+    cells = column if column.type == pa.string() else column.cast(pa.string())
+    return cells.fill_null(text_array([""])[0]) if cells.null_count else cells
+
+
+def take(array: pa.Array, indices: Ints) -> pa.Array:
+    return array.take(to_arrow(indices))
+
+
+def join(*parts: pa.StringArray | str, separator: str = "") -> pa.StringArray:
+    """Cell by cell, the parts one after another."""
+    operands = [text_array([p])[0] if isinstance(p, str) else p for p in (*parts, separator)]
+    return pc.binary_join_element_wise(*operands)
+
+
+def matching(cells: pa.StringArray, pattern: str) -> Flags:
+    return to_flags(pc.match_substring_regex(cells, pattern))
+
+
+def blank(cells: pa.StringArray) -> Flags:
+    return matching(cells, r"^[\s\p{Z}]*$")
+
+
+def tidy(cells: pa.StringArray) -> pa.StringArray:
+    """The cells with plain spaces, and without padding or the quotes that padding hid."""
+    cells = pc.replace_substring_regex(cells, r'^\s+"(.*)"\s*$', r"\1")
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"\p{Zs}", " "))
+
+
+def distinct(column: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct values of a column without nulls, and each row's index among them."""
+    encoded = column.dictionary_encode()
+    return encoded.dictionary, to_numpy(encoded.indices, np.int32)
+
+
+def cast_pieces(cells: pa.Array, to: pa.DataType) -> Iterator[tuple[slice, pa.Array | None]]:
+    """Each piece of a column cast by Arrow, or None where a cell in it does not fit the type."""
+    options = pc.CastOptions.safe(to)
+    for start in range(0, len(cells), _PIECE):
+        piece = slice(start, start + _PIECE)
+        try:
+            yield piece, pc.call_function("cast", [cells.slice(start, _PIECE)], options)
+        except pa.ArrowInvalid:
+            yield piece, None

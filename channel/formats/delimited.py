@@ -1,0 +1,209 @@
+"""Delimited text as a table of text cells, with every row's line number."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from channel.arrays import Ints
+from channel.errors import RefusedFileError
+from channel.formats import vocabulary
+from channel.formats.buffers import matching, take, text_array, text_from, text_parts
+from channel.formats.content import to_utf8
+from channel.formats.heading import SEPARATORS, find_heading, split
+from channel.formats.lines import MAX_LINES_IN_ROW, check_utf8, split_lines, whole_lines
+from channel.formats.table import Header, Rows, rejects
+from channel.plan.model import Source
+
+# sadf writes a header for each kind of activity, and marks restarts and comments among the rows.
+_SADF_BREAK = re.compile(
+    rb"^(?:(# hostname;.*)|[^;\n]*;-1;[^;\n]*;(?:LINUX-RESTART|COM ).*)\n?", re.MULTILINE
+)
+
+
+class Delimited:
+    def __init__(self, blocks: Callable[[], Iterator[bytes]], rule: Source) -> None:
+        self._blocks = blocks
+        self._rule = rule
+        self._whole: list[Rows] | None = None  # kept when the file is one block
+        self.facts = {"format": "csv", "encoding": rule.encoding or "utf-8"}
+        self.point_is_decimal = True
+
+    def __iter__(self) -> Iterator[Rows]:
+        return self._read() if self._whole is None else iter(self._whole)
+
+    def _read(self) -> Iterator[Rows]:
+        blocks = self._blocks()
+        if self._rule.encoding:
+            blocks = to_utf8(blocks, self._rule.encoding)
+        cutter = None
+        for block, last in whole_lines(blocks):
+            check_utf8(block, cutter.line if cutter else 1)
+            if cutter:
+                yield from cutter.cut(block, 0)
+                continue
+            heading = find_heading(block, self._rule)
+            above = len(block[: heading.size].splitlines())
+            cutter = _Cutter(heading.separator, heading.header, above + 1)
+            self.point_is_decimal = heading.separator == ","
+            self.facts["separator"] = SEPARATORS.get(heading.separator, repr(heading.separator))
+            self.facts["first row"] = f"line {above + 1}"
+            stretches = list(cutter.cut(block, heading.size))
+            if last:
+                self._whole = stretches
+            yield from stretches
+
+
+class _Cutter:
+    """Cuts successive blocks into cells, and keeps count of their lines."""
+
+    def __init__(self, separator: str, header: Header, line: int) -> None:
+        self._separator = separator
+        self._header = header
+        self._is_sadf = header.names[:3] == vocabulary.SADF
+        self.line = line
+
+    def cut(self, block: bytes, start: int) -> Iterator[Rows]:
+        for found in _SADF_BREAK.finditer(block, start) if self._is_sadf else ():
+            if start < found.start():
+                yield self._rows(block, start, found.start())
+            if found[1]:
+                self._header = Header(split(found[1].decode().rstrip(), self._separator))
+            else:
+                yield Rows(self._header, [], np.arange(0), lambda _: text_array([]), empty=1)
+            self.line += 1
+            start = found.end()
+        if start < len(block):
+            yield self._rows(block, start, len(block))
+
+    def _rows(self, block: bytes, start: int, end: int) -> Rows:
+        text, first, width = memoryview(block)[start:end], self.line, len(self._header.names)
+        columns, misfits = _parse(text, self._separator, width)
+        count = len(columns[0])
+        cell_bytes = sum(len(text_parts(column)[1]) for column in columns)
+        if cell_bytes + count * width == len(text) + (text[-1] not in b"\r\n") and (
+            block.find(b'"', start, end) < 0
+        ):
+            # Cells and separators account for every byte, so each line is one row.
+            self.line += count
+            lines = np.arange(first, self.line)
+            return Rows(self._header, columns, lines, lambda at: _at(split_lines(text), at - first))
+
+        records = split_lines(text)
+        self.line += len(records)
+        filled = _filled(records)
+        lines, unclosed = filled + first, None
+        if len(filled) != count + len(misfits) or _ends_open(records, filled, self._separator):
+            records, filled, unclosed = _mend_quotes(records, first, self._separator, width)
+            lines = filled + first
+            kept = memoryview(text_parts(take(records, filled))[1].data)
+            columns, misfits = _parse(kept, self._separator, width)
+        rows = Rows(self._header, columns, lines, lambda at: _at(records, at - first), unclosed)
+        return self._without(rows, misfits) if misfits else rows
+
+    def _without(self, rows: Rows, misfits: list[tuple[int, int]]) -> Rows:
+        """The rows less the lines that have another number of cells, which are set aside."""
+        places, widths = np.array(misfits).T
+        lines = rows.lines[places]
+        texts = rows.texts(lines)
+        bad = np.flatnonzero(~matching(texts, r'^[\s\p{Z},;|"\x1a]*$'))
+        expected = len(rows.columns)
+        found, index = np.unique(widths[bad], return_inverse=True)
+        reasons = text_array(f"expected {expected} columns, found {width}" for width in found)
+        malformed = rejects(lines[bad], take(texts, bad), take(reasons, index))
+        if rows.malformed is not None:
+            malformed = pa.concat_tables([rows.malformed, malformed])
+            malformed = malformed.take(pc.sort_indices(malformed["line"]))
+        lines = np.delete(rows.lines, places)
+        return replace(rows, lines=lines, malformed=malformed)
+
+
+@lru_cache(maxsize=32)
+def _options(width: int) -> tuple[pa.csv.ReadOptions, pa.csv.ConvertOptions]:
+    names = [str(column) for column in range(width)]
+    # One Arrow block holds any of ours, so no row is cut in two.
+    read = pa.csv.ReadOptions(use_threads=False, block_size=1 << 30, column_names=names)
+    types = dict.fromkeys(names, pa.string())
+    return read, pa.csv.ConvertOptions(column_types=types, check_utf8=False)
+
+
+def _parse(
+    text: memoryview, separator: str, width: int
+) -> tuple[list[pa.StringArray], list[tuple[int, int]]]:
+    """The columns, and the place among non-empty lines and the width of rows that do not fit."""
+    misfits = []
+
+    def skip(row: pa.csv.InvalidRow) -> str:
+        misfits.append((row.number - 1, row.actual_columns))
+        return "skip"
+
+    read, convert = _options(width)
+    parse = pa.csv.ParseOptions(
+        delimiter=separator, newlines_in_values=True, invalid_row_handler=skip
+    )
+    try:
+        table = pa.csv.read_csv(pa.BufferReader(text or b"\n"), read, parse, convert)
+    except pa.ArrowInvalid as error:
+        raise RefusedFileError(f"The file cannot be read as delimited text: {error}") from None
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns], misfits
+
+
+def _at(records: pa.StringArray, places: Ints) -> pa.StringArray:
+    return pc.ascii_rtrim(take(records, places), "\r\n")
+
+
+def _filled(records: pa.StringArray) -> Ints:
+    """The places of the lines that hold more than a line end."""
+    offsets, data = text_parts(records)
+    first_bytes = data[offsets[:-1]]
+    return np.flatnonzero((first_bytes != ord("\n")) & (first_bytes != ord("\r")))
+
+
+def _closed_row(separator: str) -> str:
+    """A pattern for a line that leaves no quote open."""
+    mark = f"\\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"(?:[^"{mark}][^{mark}]*)?|[^"{mark}][^{mark}]*|)'
+    return f"^{cell}(?:{mark}{cell})*$"
+
+
+def _ends_open(records: pa.StringArray, filled: Ints, separator: str) -> bool:
+    if not len(filled):
+        return False
+    last = records.slice(filled[-1], 1)
+    return '"' in last[0].as_py() and not matching(last, _closed_row(separator))[0]
+
+
+def _mend_quotes(
+    records: pa.StringArray, first: int, separator: str, width: int
+) -> tuple[pa.StringArray, Ints, pa.Table]:
+    """Join the lines of rows that have line breaks in quotes, and set aside stray quotes.
+
+    Gives each row's text at the place of its first line, those places, and the rejects.
+    """
+    mark = re.escape(separator)
+    cell = rf'(?:"(?:[^"]|"")*+"|[^"\r\n{mark}]*+)'
+    whole_row = re.compile(rf"{cell}(?:{mark}{cell}){{{width - 1}}}(?:\r\n|\r|\n|\Z)".encode())
+    offsets, data = text_parts(records)
+    offsets, keep, stray = offsets.copy(), np.zeros(len(records), bool), []
+    keep[_filled(records)] = True
+    for place in np.flatnonzero(~matching(records, _closed_row(separator))).tolist():
+        if not keep[place]:
+            continue
+        limit = offsets[min(place + MAX_LINES_IN_ROW, len(records))]
+        row = whole_row.match(data.data, offsets[place], limit)
+        if row:
+            after = place + np.searchsorted(offsets[place:], np.int32(row.end()))
+            keep[place + 1 : after] = False
+            offsets[place + 1 : after] = row.end()
+        else:
+            keep[place] = False
+            stray.append(place)
+    places = np.array(stray, np.int64)
+    reasons = text_array(["a quote is opened and never closed"] * len(places))
+    unclosed = rejects(places + first, _at(records, places), reasons)
+    return text_from(offsets, data), np.flatnonzero(keep), unclosed

@@ -1,0 +1,140 @@
+"""Key columns as distinct names and an index into them."""
+
+import threading
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import PurePath
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from channel.arrays import Flags, Ints
+from channel.formats.buffers import (
+    as_text,
+    blank,
+    distinct,
+    join,
+    matching,
+    take,
+    text_array,
+    text_parts,
+    tidy,
+    to_arrow,
+)
+
+_EXTENSIONS = frozenset(
+    (".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".log", ".parquet", ".pq", ".gz", ".gzip")
+)
+# Enough for the key columns of several pollers whose files arrive in turn.
+_MEMO_ENTRIES = 16
+_MEMO_BYTES = 32 << 20
+# Fewer rows than this are encoded in less time than it takes to look them up.
+_MEMO_MIN_ROWS = 16
+
+
+@dataclass(frozen=True)
+class Names:
+    names: pa.StringArray
+    index: Ints  # int32
+    missing: Flags | None = None  # the rows with no name
+
+    def only(self, rows: Ints) -> "Names":
+        """These rows, and no name that none of them has."""
+        index = self.index[rows]
+        used = np.zeros(len(self.names), bool)
+        used[index] = True
+        if used.all():
+            return Names(self.names, index)
+        renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
+        return Names(take(self.names, np.flatnonzero(used)), renumbered[index])
+
+
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    columns: Sequence[pa.Array]
+    labels: tuple[str, ...] | None
+    names: Names
+    size: int
+
+
+class KeyMemo:
+    """The key columns of recent files. Comparing with one is far cheaper than encoding it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: list[_Entry] = []  # the latest first; replaced, never changed
+
+    def names(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
+        """What `read_names` gives, as the same object for the same columns."""
+        if len(columns[0]) < _MEMO_MIN_ROWS:
+            return read_names(columns, labels)
+        for entry in self._entries:
+            alike = entry.labels == labels and len(entry.columns) == len(columns)
+            if alike and all(a.equals(b) for a, b in zip(entry.columns, columns, strict=True)):
+                break
+        else:
+            size = sum(column.get_total_buffer_size() for column in columns)
+            entry = _Entry(columns, labels, read_names(columns, labels), size)
+        with self._lock:
+            entries = [entry, *(e for e in self._entries if e is not entry)][:_MEMO_ENTRIES]
+            while sum(e.size for e in entries[2:]) > _MEMO_BYTES:
+                entries.pop()
+            self._entries = entries
+        return entry.names
+
+
+def read_names(columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
+    """The columns' cells joined by "/", or with labels as `k=v,k=v` less the empty cells."""
+    parts = [_clean(*distinct(as_text(column))) for column in columns]
+    if len(parts) == 1:
+        names, index = parts[0]
+        offsets, _ = text_parts(names)
+        unnamed = offsets[1:] == offsets[:-1]
+    else:
+        index = reduce(_pair, (index for _, index in parts))
+        rows = np.empty(index.max(initial=-1) + 1, np.int64)
+        rows[index] = np.arange(len(index))
+        cells = [take(names, codes[rows]) for names, codes in parts]
+        names, merged = distinct(
+            _labelled(cells, labels) if labels else join(*cells, separator="/")
+        )
+        index, unnamed = merged[index], np.zeros(len(names), bool)
+        unnamed[merged] = np.all([blank(part) for part in cells], axis=0)
+    return Names(names, index, unnamed[index] if unnamed.any() else None)
+
+
+def _pair(one: Ints, other: Ints) -> Ints:
+    return distinct(to_arrow(one.astype(np.int64) << 32 | other))[1]
+
+
+def _labelled(cells: list[pa.StringArray], labels: tuple[str, ...]) -> pa.StringArray:
+    pairs = (
+        pc.if_else(pc.match_substring_regex(part, "^$"), part, join(f",{label}=", part))
+        for label, part in zip(labels, cells, strict=True)
+    )
+    return pc.utf8_slice_codeunits(join(*pairs), 1)
+
+
+def _clean(names: pa.StringArray, index: Ints) -> tuple[pa.StringArray, Ints]:
+    """Make one name of those that differ only in padding or in how an accent is stored."""
+    data = text_parts(names)[1].view(np.int8)
+    if not len(data) or data.min() > ord(" "):  # ASCII with no spaces
+        return names, index
+    cleaned = tidy(names)
+    if matching(cleaned, r"\pM|[\x{1100}-\x{11ff}]").any():
+        cleaned = text_array(unicodedata.normalize("NFC", name) for name in cleaned.to_pylist())
+    if cleaned.equals(names):
+        return names, index
+    cleaned, merged = distinct(cleaned)
+    return cleaned, merged[index]
+
+
+def resource_of_file(file_name: str) -> str:
+    """The name less its extensions. Other dots, as in an address, are part of it."""
+    path = PurePath(file_name)
+    while path.suffix.lower() in _EXTENSIONS:
+        path = PurePath(path.stem)
+    return unicodedata.normalize("NFC", path.name)

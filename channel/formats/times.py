@@ -1,0 +1,170 @@
+"""A column of times: timestamps, ISO 8601, epoch numbers, or the spellings in `dates`."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from channel.arrays import Array, Flags, Ints
+from channel.formats.advice import NeedsRuleError
+from channel.formats.buffers import (
+    as_text,
+    cast_pieces,
+    distinct,
+    matching,
+    take,
+    tidy,
+    to_flags,
+    to_numpy,
+)
+from channel.formats.dates import ORDERS, Dates, Times
+from channel.units import SECOND
+
+# Each unit's count in a second.
+EPOCH_UNITS = {"epoch_s": 1, "epoch_ms": 10**3, "epoch_us": 10**6, "epoch_ns": 10**9}
+# A number shows its own unit between 1990 and 2100. The span leaves out 202603021000 and
+# 20260302100000, which are dates.
+_EPOCH_SECONDS = (631_152_000, 4_102_444_800)
+_LATEST = 253_402_000_000 * SECOND  # late in the year 9999
+# An exponent counts only with the digits to give the second: a spreadsheet's 1.77E+09 does not.
+_FRACTIONAL = r"^(\d{1,19}[.,]\d+|\d\.\d{9,}[eE]\+?\d\d?)$"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?$")
+
+
+class TimeReader:
+    """Reads one file's times. The order of day and month is decided once, from all of them."""
+
+    def __init__(
+        self, time_format: str | None, whole_file: Callable[[], Iterable[pa.Array]]
+    ) -> None:
+        self._unit = EPOCH_UNITS.get("epoch_s" if time_format == "%s" else time_format or "")
+        self._order = time_format if time_format in ORDERS else None
+        self._format = None if self._unit or self._order else time_format
+        self._whole_file = whole_file
+        self.description = time_format or ""
+
+    def read(self, column: pa.Array) -> tuple[Times, Ints]:
+        """The column's distinct times, and each row's index among them."""
+        if pa.types.is_timestamp(column.type):
+            self.description = str(column.type)
+            times, index = _from_timestamps(column), np.arange(len(column))
+        else:
+            if pa.types.is_floating(column.type):
+                column = column.cast(pa.decimal128(38, 6), safe=False)
+            cells, index = _distinct(as_text(column))
+            times = self._from_text(cells)
+        valid = times.valid & (times.micros >= 0) & (times.micros < _LATEST)
+        return Times(times.micros, times.local, valid), index
+
+    def _from_text(self, cells: pa.StringArray) -> Times:
+        size = len(cells)
+        times = Times(np.zeros(size, np.int64), np.zeros(size, bool), np.zeros(size, bool))
+        if size and (kind := self._arrow_type(cells[size // 2].as_py())):
+            self.description = self.description or ("epoch" if kind == pa.int64() else "ISO 8601")
+            for piece, cast in cast_pieces(cells, kind):
+                if cast is not None and kind == pa.int64():
+                    _put(times, piece, self._from_epoch(to_numpy(cast, np.int64)))
+                elif cast is not None:
+                    _put(times, piece, _from_timestamps(cast))
+        if not times.valid.all():
+            rest = np.flatnonzero(~times.valid)
+            _put(times, rest, self._from_any_spelling(tidy(take(cells, rest))))
+        return times
+
+    def _arrow_type(self, cell: str) -> pa.DataType | None:
+        """The type as which Arrow itself reads cells like this one."""
+        if self._format:
+            return None
+        if cell.isdigit():
+            return pa.int64()
+        iso = None if self._unit else _ISO.match(cell)
+        return pa.timestamp("us", "UTC" if iso[1] else None) if iso else None
+
+    def _from_any_spelling(self, cells: pa.StringArray) -> Times:
+        dates = Dates(cells, self._format)
+        if self._order is None and dates.unordered.any():
+            self._order = self.description = _find_order(self._whole_file())
+        times = dates.read(self._order or "day-first")
+        if self._unit:
+            times.valid[:] = False
+        if not self._format:
+            whole = np.flatnonzero(matching(cells, r"^[0-8]?\d{1,18}$") & ~times.valid)
+            counts = to_numpy(take(cells, whole).cast(pa.int64()), np.int64)
+            _put(times, whole, self._from_epoch(counts))
+            broken = np.flatnonzero(matching(cells, _FRACTIONAL) & ~times.valid)
+            pointed = pc.replace_substring(take(cells, broken), ",", ".")
+            _put(times, broken, self._from_epoch(to_numpy(pointed.cast(pa.float64()), np.float64)))
+        self.description = self.description or "date and time"
+        return times
+
+    def _from_epoch(self, counts: Array) -> Times:
+        micros, valid = np.zeros(len(counts), np.int64), np.zeros(len(counts), bool)
+        earliest, latest = (0, _LATEST // SECOND) if self._unit else _EPOCH_SECONDS
+        for unit in [self._unit] if self._unit else EPOCH_UNITS.values():
+            fits = (counts >= earliest * unit) & (counts < latest * unit)
+            if counts.dtype.kind == "f":
+                micros[fits] = np.rint(counts[fits] * (SECOND / unit))
+            else:
+                micros[fits] = counts[fits] * max(SECOND // unit, 1) // max(unit // SECOND, 1)
+            valid |= fits
+        return Times(micros, np.zeros(len(counts), bool), valid)
+
+
+def _put(times: Times, where: slice | Ints, part: Times) -> None:
+    times.micros[where] = part.micros
+    times.local[where] = part.local
+    times.valid[where] = part.valid
+
+
+def _distinct(cells: pa.StringArray) -> tuple[pa.StringArray, Ints]:
+    """As `distinct`, but with no hashing for a poll, whose rows all have one time."""
+    if len(cells) and cells.slice(1).equals(cells.slice(0, len(cells) - 1)):
+        return cells.slice(0, 1), np.zeros(len(cells), np.int32)
+    return distinct(cells)
+
+
+def _from_timestamps(column: pa.TimestampArray) -> Times:
+    counts, unit = to_numpy(column, np.int64), EPOCH_UNITS[f"epoch_{column.type.unit}"]
+    valid: Flags = counts < _LATEST // SECOND * unit
+    if column.null_count:
+        valid &= to_flags(column.is_valid())
+    micros = counts // (unit // SECOND) if unit > SECOND else counts * (SECOND // unit)
+    return Times(micros, np.full(len(counts), column.type.tz is None), valid & (counts >= 0))
+
+
+def _find_order(columns: Iterable[pa.Array]) -> str:
+    """The one order of day, month and year that reads every date which any order reads."""
+    unread: dict[str, str] = {}  # for an order, a date that only other orders read
+    differing: dict[tuple[str, str], str] = {}  # for two orders, a date that they read differently
+    for column in columns:
+        cells = tidy(distinct(as_text(column))[0])
+        dates = Dates(cells)
+        read = {order: dates.read(order) for order in ORDERS}
+        readable = np.any([times.valid for times in read.values()], axis=0)
+        for order, times in read.items():
+            for at in np.flatnonzero(readable & ~times.valid)[:1]:
+                unread.setdefault(order, cells[at].as_py())
+        for one, other in combinations(ORDERS, 2):
+            for at in np.flatnonzero(readable & (read[one].micros != read[other].micros))[:1]:
+                differing.setdefault((one, other), cells[at].as_py())
+    fitting = [order for order in ORDERS if order not in unread]
+    if not fitting:
+        raise NeedsRuleError(
+            f"The dates {unread['month-first']!r} and {unread['day-first']!r} have day and month "
+            'in different orders. Set time_format to "day-first" or "month-first"; the rows that '
+            "do not fit are then set aside.",
+            time_format="day-first",
+        )
+    for pair in combinations(fitting, 2):
+        if pair in differing:
+            parts = "day, month and year" if "year-first" in fitting else "day and month"
+            choices = " or ".join(f'"{order}"' for order in fitting)
+            raise NeedsRuleError(
+                f"The {parts} in {differing[pair]!r} cannot be told apart, and no other date in "
+                f"the file settles it. Set time_format to {choices}.",
+                time_format=fitting[0],
+            )
+    return fitting[0]
