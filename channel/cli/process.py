@@ -1,9 +1,13 @@
 """Settings for a process that is all ours. They must be made before NumPy and Arrow load."""
 
+import ctypes
 import os
 import resource
 import sys
 from contextlib import suppress
+
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 class _WithoutPandas:
@@ -18,7 +22,20 @@ def prepare() -> None:
     sys.meta_path.insert(0, _WithoutPandas())
     # No linear algebra is done, so its threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _reuse_memory()
     # A query holds every file of its tables open.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most if most > 0 else 10_240, most))
+
+
+def _reuse_memory() -> None:
+    """Have NumPy and Arrow share one heap, which keeps what is freed for the next batch.
+
+    Otherwise each large array is fetched from the system and zeroed, which doubles a run's time.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 64 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 512 << 20)
+        mallopt(_M_ARENA_MAX, 1)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

@@ -119,7 +119,13 @@ STATE = {
 }
 
 # Only ever staged: the stretches of time that a parcel's rows replace.
-SCOPE = Table("scope", "", pa.field("start", INSTANT, nullable=False), _optional(until=INSTANT))
+SCOPE = Table(
+    "scope",
+    "",
+    pa.field("start", INSTANT, nullable=False),
+    _optional(until=INSTANT),
+    has_metric=False,
+)
 
 # Only ever written aside: a sorted stretch of a raw file that is too big to sort in memory.
 SORTED_RUNS = Table("runs", "", _TIMESTAMP, _READING + _required(line=_COUNT), partition="year")
