@@ -31,11 +31,17 @@ def chosen(home: Home, patterns: Sequence[str]) -> list[str]:
         glob = _LONG_NAMES.get(pattern.lower(), pattern.lower())
         matching = [name for name in names if fnmatchcase(name, glob)]
         if not matching:
-            hint = (
-                " Set `subchannels` and run pbl to have more." if re.match(r"cme\.\d", glob) else ""
-            )
+            hint = " Raise `subchannels` to have more." if re.match(r"cme\.\d", glob) else ""
             raise ConfigError(
                 f"There is no component {pattern!r}. Choose from: {', '.join(names)}.{hint}"
             )
         wanted.update(matching)
     return [name for name in names if name in wanted]
+
+
+def need_plan(home: Home, patterns: Sequence[str]) -> bool:
+    """Whether `conf/` must be compiled before these components can run, or be named."""
+    try:
+        return bool({"pbl", "collector"} & set(chosen(home, patterns)))
+    except ConfigError:
+        return True

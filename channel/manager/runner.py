@@ -36,9 +36,7 @@ class Runner:
         # The plan comes first: it says how many subchannels there are, and no batch may be cut
         # under a configuration that has since changed.
         builder = self._stage("pbl")
-        plain = [pattern for pattern in patterns if not pattern.lower().startswith("cme.")]
-        named = components.chosen(home, plain) if plain or not patterns else []
-        if {"pbl", "collector"} & set(named):
+        if components.need_plan(home, patterns):
             builder.step()
         names = components.chosen(home, patterns)
         self.stages = [builder if name == "pbl" else self._stage(name) for name in names]

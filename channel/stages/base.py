@@ -14,7 +14,7 @@ from channel.spool.commit import Commit, ConflictError, working
 from channel.spool.home import Home
 from channel.spool.parcels import Item, Parcel
 from channel.store import parquet
-from channel.store.tables import SCOPE
+from channel.store.tables import SCOPES
 from channel.store.tiles import Tile
 
 
@@ -56,12 +56,14 @@ def label_of(parcel: Parcel) -> dict[str, Any]:
 
 def scope_item(commit: Commit, content: str, scope: Scope, label: dict[str, Any]) -> Item:
     path = commit.aside()
-    parquet.write(path, SCOPE, scope.to_frame(), label)
+    parquet.write(path, SCOPES[content], scope.to_frame(), label)
     return Item(content, path)
 
 
 def scope_in(parcel: Parcel, content: str) -> Scope:
-    frames = (Tile.staged(SCOPE, path, parcel.shard).whole() for path in parcel.holding(content))
+    frames = (
+        Tile.staged(SCOPES[content], path, parcel.shard).whole() for path in parcel.holding(content)
+    )
     return Scope.union(map(Scope.from_frame, frames))
 
 

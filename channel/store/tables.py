@@ -119,13 +119,15 @@ STATE = {
 }
 
 # Only ever staged: the stretches of time that a parcel's rows replace.
-SCOPE = Table(
-    "scope",
-    "",
-    pa.field("start", INSTANT, nullable=False),
-    _optional(until=INSTANT),
-    has_metric=False,
-)
+(_START,), _UNTIL = _required(start=INSTANT), _optional(until=INSTANT)
+SCOPES = {
+    content: Table(content, "", _START, _UNTIL, key=key, has_metric=False)
+    for content, key in {
+        "changed": "resource",
+        "covered": "resource",
+        "groups": "group_name",
+    }.items()
+}
 
 # Only ever written aside: a sorted stretch of a raw file that is too big to sort in memory.
 SORTED_RUNS = Table("runs", "", _TIMESTAMP, _READING + _required(line=_COUNT), partition="year")
