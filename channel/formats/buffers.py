@@ -19,10 +19,11 @@ _PIECE = 8192
 
 def to_numpy(array: pa.Array, dtype: Any) -> Array:
     """A read-only view of fixed-width values. What stands in a null's place is undefined."""
-    if not len(array):
+    start, size = array.offset, len(array)
+    if not size:
         return np.empty(0, dtype)
-    view = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
-    view.flags.writeable = False
+    view = np.frombuffer(array.buffers()[1], dtype, start + size)[start:]
+    view.setflags(write=False)
     return view
 
 
@@ -46,12 +47,17 @@ def text_array(texts: Iterable[str]) -> pa.StringArray:
     return text_from(np.cumsum([0, *map(len, encoded)]), b"".join(encoded))
 
 
+def text_offsets(cells: pa.StringArray) -> Ints:
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, cells.offset * 4)
+
+
 def text_parts(cells: pa.StringArray) -> tuple[Ints, Array]:
     """The cells' offsets, from 0, and the bytes that they index."""
     _, offset_buffer, data = cells.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32, len(cells) + 1, cells.offset * 4)
-    start, end = int(offsets[0]), int(offsets[-1])
-    return offsets - start if start else offsets, np.frombuffer(data or b"", np.uint8)[start:end]
+    start, end = offsets.item(0), offsets.item(-1)
+    text = np.frombuffer(data if end else b"", np.uint8, end - start, start)
+    return offsets - start if start else offsets, text
 
 
 def as_text(column: pa.Array) -> pa.StringArray:
@@ -81,7 +87,7 @@ def blank(cells: pa.StringArray) -> Flags:
 def tidy(cells: pa.StringArray) -> pa.StringArray:
     """The cells with plain spaces, and without padding or the quotes that padding hid."""
     cells = pc.replace_substring_regex(cells, r'^\s+"(.*)"\s*$', r"\1")
-    return pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"\p{Zs}", " "))
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\p{Zs}\x00]", " "))
 
 
 def distinct(column: pa.Array) -> tuple[pa.Array, Ints]:
@@ -92,7 +98,7 @@ def distinct(column: pa.Array) -> tuple[pa.Array, Ints]:
 
 def cast_pieces(cells: pa.Array, to: pa.DataType) -> Iterator[tuple[slice, pa.Array | None]]:
     """Each piece of a column cast by Arrow, or None where a cell in it does not fit the type."""
-    options = pc.CastOptions.safe(to)
+    options = pc.CastOptions(to)
     for start in range(0, len(cells), _PIECE):
         piece = slice(start, start + _PIECE)
         try:

@@ -106,6 +106,7 @@ class Dates:
             for field, part in zip(parts.type, parts.flatten(), strict=True)
         }
         self._size = len(cells)
+        self._spellings: dict[str, tuple[list[str], Ints]] = {}
         # The cells whose spelling does not show the order, and those that may begin with a year.
         self.unordered = self._may_begin_with_year = np.zeros(len(cells), bool)
         if not time_format:
@@ -173,8 +174,11 @@ class Dates:
         """A part's meaning in every cell. A part has few spellings, however many cells."""
         if part not in self._parts:
             return np.zeros(self._size, np.int64)
-        spellings, index = distinct(self._parts[part])
-        return np.array([meaning(text) for text in spellings.to_pylist()], np.int64)[index]
+        if part not in self._spellings:
+            found, index = distinct(self._parts[part])
+            self._spellings[part] = found.to_pylist(), index.astype(np.intp)
+        spellings, index = self._spellings[part]
+        return np.array([meaning(text) for text in spellings], np.int64)[index]
 
 
 def _number(text: str) -> int:

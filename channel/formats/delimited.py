@@ -13,7 +13,15 @@ import pyarrow.csv
 from channel.arrays import Ints
 from channel.errors import RefusedFileError
 from channel.formats import vocabulary
-from channel.formats.buffers import matching, take, text_array, text_from, text_parts
+from channel.formats.buffers import (
+    join,
+    matching,
+    take,
+    text_array,
+    text_from,
+    text_offsets,
+    text_parts,
+)
 from channel.formats.content import to_utf8
 from channel.formats.heading import SEPARATORS, find_heading, split
 from channel.formats.lines import MAX_LINES_IN_ROW, check_utf8, split_lines, whole_lines
@@ -85,14 +93,14 @@ class _Cutter:
         text, first, width = memoryview(block)[start:end], self.line, len(self._header.names)
         columns, misfits = _parse(text, self._separator, width)
         count = len(columns[0])
-        cell_bytes = sum(len(text_parts(column)[1]) for column in columns)
+        cell_bytes = sum(text_offsets(column).item(-1) for column in columns)
         if cell_bytes + count * width == len(text) + (text[-1] not in b"\r\n") and (
             block.find(b'"', start, end) < 0
         ):
             # Cells and separators account for every byte, so each line is one row.
             self.line += count
             lines = np.arange(first, self.line)
-            return Rows(self._header, columns, lines, lambda at: _at(split_lines(text), at - first))
+            return Rows(self._header, columns, lines, lambda at: self._joined(columns, at - first))
 
         records = split_lines(text)
         self.line += len(records)
@@ -105,6 +113,9 @@ class _Cutter:
             columns, misfits = _parse(kept, self._separator, width)
         rows = Rows(self._header, columns, lines, lambda at: _at(records, at - first), unclosed)
         return self._without(rows, misfits) if misfits else rows
+
+    def _joined(self, columns: list[pa.StringArray], places: Ints) -> pa.StringArray:
+        return join(*(take(column, places) for column in columns), separator=self._separator)
 
     def _without(self, rows: Rows, misfits: list[tuple[int, int]]) -> Rows:
         """The rows less the lines that have another number of cells, which are set aside."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 from channel.errors import RefusedFileError
 from channel.formats import vocabulary
@@ -33,8 +34,7 @@ class Heading:
     size: int  # the bytes above the first row
 
 
-@dataclass(frozen=True)
-class _Line:
+class _Line(NamedTuple):
     text: str
     start: int
     end: int
@@ -68,7 +68,7 @@ def split(text: str, separator: str) -> tuple[str, ...]:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return ()
-    return tuple(cell.strip() for cell in cells)
+    return tuple(map(str.strip, cells))
 
 
 def _lines(block: bytes, start: int, limit: int = MAX_TITLE_LINES) -> Iterator[_Line]:
@@ -106,6 +106,8 @@ def _by_names(block: bytes, start: int, separators: str, rule: Source) -> Headin
         if best:
             cells = split(line.text, best.separator)
             if any(map(_is_time, cells[best.header.dated :][:1])):
+                if line.start == best.size and len(cells) == len(best.header.names):
+                    return best
                 break
         found = _as_header(line.text, separators, rule.timestamp)
         if found and (best is None or _filled(found[1]) > _filled(best.header)):

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from pathlib import PurePath
+from os.path import splitext
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from channel.formats.buffers import (
     matching,
     take,
     text_array,
+    text_offsets,
     text_parts,
     tidy,
     to_arrow,
@@ -43,13 +44,13 @@ class Names:
 
     def only(self, rows: Ints) -> "Names":
         """These rows, and no name that none of them has."""
-        index = self.index[rows]
+        index = self.index.take(rows)
         used = np.zeros(len(self.names), bool)
-        used[index] = True
+        used[index.astype(np.intp)] = True
         if used.all():
             return Names(self.names, index)
         renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
-        return Names(take(self.names, np.flatnonzero(used)), renumbered[index])
+        return Names(take(self.names, np.flatnonzero(used)), renumbered.take(index))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ def read_names(columns: Sequence[pa.Array], labels: tuple[str, ...] | None = Non
     parts = [_clean(*distinct(as_text(column))) for column in columns]
     if len(parts) == 1:
         names, index = parts[0]
-        offsets, _ = text_parts(names)
+        offsets = text_offsets(names)
         unnamed = offsets[1:] == offsets[:-1]
     else:
         index = reduce(_pair, (index for _, index in parts))
@@ -103,7 +104,7 @@ def read_names(columns: Sequence[pa.Array], labels: tuple[str, ...] | None = Non
         )
         index, unnamed = merged[index], np.zeros(len(names), bool)
         unnamed[merged] = np.all([blank(part) for part in cells], axis=0)
-    return Names(names, index, unnamed[index] if unnamed.any() else None)
+    return Names(names, index, unnamed[index] if np.count_nonzero(unnamed) else None)
 
 
 def _pair(one: Ints, other: Ints) -> Ints:
@@ -134,7 +135,7 @@ def _clean(names: pa.StringArray, index: Ints) -> tuple[pa.StringArray, Ints]:
 
 def resource_of_file(file_name: str) -> str:
     """The name less its extensions. Other dots, as in an address, are part of it."""
-    path = PurePath(file_name)
-    while path.suffix.lower() in _EXTENSIONS:
-        path = PurePath(path.stem)
-    return unicodedata.normalize("NFC", path.name)
+    stem, extension = splitext(file_name)
+    if extension.lower() in _EXTENSIONS:
+        return resource_of_file(stem)
+    return unicodedata.normalize("NFC", file_name)

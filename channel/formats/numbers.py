@@ -54,7 +54,7 @@ def parse_numbers(column: pa.Array, mark: str = ".") -> Numbers:
         value, bad = _from_text(column)
     else:
         value = _floats(column.cast(pa.float64(), safe=False))
-    large = np.flatnonzero(value >= 2.0**53)
+    large = (value >= 2.0**53).nonzero()[0]
     return Numbers(value, _exact(column, value, large) if len(large) else None, bad)
 
 
@@ -73,7 +73,7 @@ def _with_point(cells: pa.StringArray, mark: str) -> pa.StringArray:
         # Points and commas differ in one bit, and change places.
         data = data ^ (((data | 2) == ord(".")).view(np.uint8) << 1)
     filled = offsets[1:] != offsets[:-1]
-    return text_from(offsets, data, None if filled.all() else filled)
+    return text_from(offsets, data, None if np.count_nonzero(filled) == len(filled) else filled)
 
 
 def _from_text(cells: pa.StringArray) -> tuple[Floats, Flags | None]:
@@ -167,7 +167,7 @@ class DecimalMark:
 
     def _consider(self, columns: list[pa.StringArray]) -> None:
         data = [text_parts(column)[1] for column in columns]
-        marks = [mark for mark in ".," if any((part == ord(mark)).any() for part in data)]
+        marks = [mark for mark in ".," if any(np.count_nonzero(part == ord(mark)) for part in data)]
         if marks in ([], [self.mark]):
             return
         if self.mark is None and len(marks) == 1:

@@ -138,7 +138,7 @@ class _Section:
             spread = np.tile if layout.hosts else np.repeat
             index = spread(resources.index, len(rows) if layout.hosts else width)
             resources = Names(resources.names, index)
-        if not kept.all():
+        if np.count_nonzero(kept) < len(kept):
             cells = np.flatnonzero(kept)
             time, value, line = time[cells], value[cells], line[cells]
             resources, metrics = resources.only(cells), metrics.only(cells)
@@ -201,9 +201,9 @@ class _Section:
         cells = _time_cells(rows, self.layout)
         times, index = self._times.read(cells)
         if not times.valid.all():
-            self._reject_times(rows, cells, ~times.valid[index], sieve)
+            self._reject_times(rows, cells, (~times.valid).take(index), sieve)
         first, second = self._both_instants(times)
-        instants = np.full(len(index), first[0]) if len(first) == 1 else first[index]
+        instants = np.full(len(index), first[0]) if len(first) == 1 else first.take(index)
         if first is second:
             return instants
         skipped = f"does not exist in {self._zone}: the clocks skip it. Check the file's timezone"

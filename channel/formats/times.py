@@ -56,7 +56,7 @@ class TimeReader:
                 column = column.cast(pa.decimal128(38, 6), safe=False)
             cells, index = _distinct(as_text(column))
             times = self._from_text(cells)
-        valid = times.valid & (times.micros >= 0) & (times.micros < _LATEST)
+        valid = times.valid & _below(times.micros, _LATEST)
         return Times(times.micros, times.local, valid), index
 
     def _from_text(self, cells: pa.StringArray) -> Times:
@@ -113,6 +113,11 @@ class TimeReader:
         return Times(micros, np.zeros(len(counts), bool), valid)
 
 
+def _below(counts: Ints, limit: int) -> Flags:
+    """Whether each count is from 0 up to the limit. Taken as unsigned, a negative one is huge."""
+    return counts.view(np.uint64) < limit
+
+
 def _put(times: Times, where: slice | Ints, part: Times) -> None:
     times.micros[where] = part.micros
     times.local[where] = part.local
@@ -121,18 +126,19 @@ def _put(times: Times, where: slice | Ints, part: Times) -> None:
 
 def _distinct(cells: pa.StringArray) -> tuple[pa.StringArray, Ints]:
     """As `distinct`, but with no hashing for a poll, whose rows all have one time."""
-    if len(cells) and cells.slice(1).equals(cells.slice(0, len(cells) - 1)):
-        return cells.slice(0, 1), np.zeros(len(cells), np.int32)
+    size = len(cells)
+    if size == 1 or (size and cells.slice(1).equals(cells.slice(0, size - 1))):
+        return cells.slice(0, 1), np.zeros(size, np.int32)
     return distinct(cells)
 
 
 def _from_timestamps(column: pa.TimestampArray) -> Times:
     counts, unit = to_numpy(column, np.int64), EPOCH_UNITS[f"epoch_{column.type.unit}"]
-    valid: Flags = counts < _LATEST // SECOND * unit
+    valid = _below(counts, min(_LATEST // SECOND * unit, 2**63))
     if column.null_count:
         valid &= to_flags(column.is_valid())
     micros = counts // (unit // SECOND) if unit > SECOND else counts * (SECOND // unit)
-    return Times(micros, np.full(len(counts), column.type.tz is None), valid & (counts >= 0))
+    return Times(micros, np.full(len(counts), column.type.tz is None), valid)
 
 
 def _find_order(columns: Iterable[pa.Array]) -> str:

@@ -41,7 +41,7 @@ def test_other_text_is_set_aside(tmp_path, cell):
 @pytest.mark.parametrize(("cell", "separator"), [("1.234", ";"), ("1,234", ";"), ('"1,234"', ",")])
 def test_a_mark_that_may_be_either_needs_a_rule(tmp_path, cell, separator):
     text = column([cell, "7"], separator=separator)
-    with pytest.raises(RefusedFileError, match='decimal = "."'):
+    with pytest.raises(RefusedFileError, match=r'decimal = "\."'):
         read(tmp_path, text)
 
     assert {read(tmp_path, text, decimal=mark).values[0] for mark in ".,"} == {1.234, 1234}
