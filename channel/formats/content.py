@@ -82,7 +82,7 @@ def to_utf8(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     try:
         for text in codecs.iterdecode(blocks, encoding):
             yield text.encode()
-    except (UnicodeError, LookupError) as error:
+    except (ValueError, LookupError) as error:
         raise NeedsRuleError(
             f"The file is not {encoding} text, as its rule says ({error}). Name its real encoding.",
             encoding="utf-8",

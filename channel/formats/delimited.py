@@ -140,7 +140,9 @@ def _options(width: int) -> tuple[pa.csv.ReadOptions, pa.csv.ConvertOptions]:
     # One Arrow block holds any of ours, so no row is cut in two.
     read = pa.csv.ReadOptions(use_threads=False, block_size=1 << 30, column_names=names)
     types = dict.fromkeys(names, pa.string())
-    return read, pa.csv.ConvertOptions(column_types=types, check_utf8=False)
+    return read, pa.csv.ConvertOptions(
+        column_types=types, check_utf8=False, null_values=[], true_values=[], false_values=[]
+    )
 
 
 def _parse(

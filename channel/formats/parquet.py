@@ -77,12 +77,17 @@ def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     kind = column.type
+    if pa.types.is_timestamp(kind) and kind.tz:
+        return column.view(pa.timestamp(kind.unit, "UTC"))
     if pa.types.is_boolean(kind):
         return column.cast(pa.uint8())
     if pa.types.is_duration(kind):
         return column.view(pa.int64())
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_timestamp(kind):
         return column
+    if pa.types.is_decimal(kind) and kind.scale:
+        # Through text, which gives the nearest float.
+        return column.cast(pa.string()).cast(pa.float64())
     text = as_text(column)
     text.validate(full=True)
     return text

@@ -146,7 +146,8 @@ def _find_order(columns: Iterable[pa.Array]) -> str:
     unread: dict[str, str] = {}  # for an order, a date that only other orders read
     differing: dict[tuple[str, str], str] = {}  # for two orders, a date that they read differently
     for column in columns:
-        cells = tidy(distinct(as_text(column))[0])
+        days = pc.replace_substring_regex(distinct(as_text(column))[0], r"[ T,]+\d\d?:.*", "")
+        cells = tidy(distinct(days)[0])
         dates = Dates(cells)
         read = {order: dates.read(order) for order in ORDERS}
         readable = np.any([times.valid for times in read.values()], axis=0)

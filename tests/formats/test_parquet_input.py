@@ -73,3 +73,9 @@ def test_damaged_files_are_read_or_refused(tmp_path):
         data[rng.randrange(len(data))] = rng.randrange(256)
         with suppress(RefusedFileError):
             read(tmp_path, bytes(data))
+
+
+def test_a_rule_for_decimal_commas_leaves_typed_numbers_alone(tmp_path):
+    data = parquet(time=[INSTANT], typed=[Decimal("1.250")], text=["1,250"])
+
+    assert read(tmp_path, data, decimal=",").values == [1.25, 1.25]
