@@ -116,7 +116,7 @@ def test_files_between_stages_are_flat_parquet_with_real_names(home, stage):
         assert not any(pa.types.is_nested(field.type) for field in table.schema), name
         assert b"morning-poll.csv" in b"".join(table.schema.metadata.values()), name
         if "metric" in table.column_names:
-            assert set(table["metric"].to_pylist()) <= {"m"}, name
+            assert set(table["metric"].to_pylist()) <= {"m", "*"}, name  # * is every metric
         if "resource" in table.column_names:
             resources.update(table["resource"].to_pylist())
     assert resources

@@ -11,17 +11,19 @@ import pytest
 from support import scenario as scenarios
 from support.compare import assert_plain_store, assert_tables
 
+from channel import tuning
+
 SEEDS = range(int(os.environ.get("CHANNEL_TEST_SEEDS", "40")))
-SIZES = ["BATCH_ROWS", "TILE_ROWS", "ROW_GROUP_ROWS", "SLICE_ROWS", "ROUND_ROWS"]
+SIZES = [name for name in vars(tuning) if name.endswith("_ROWS")]
 
 
 def shrink_sizes(rng, monkeypatch):
     """Make small data go through the batching, slicing and compaction that large data does."""
-    sizes = {name: round(5 * 40 ** rng.random()) for name in SIZES}
+    sizes = {name: rng.randint(5, 200) for name in SIZES}
     sizes["MERGE_FILES"] = rng.randint(2, 6)
     print(sizes)
     for name, size in sizes.items():
-        monkeypatch.setattr(f"channel.tuning.{name}", size)
+        monkeypatch.setattr(tuning, name, size)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"{FOLDER} is absent
 
 def read(name):
     """The file's times and values, indexed by line."""
-    frame = pd.read_csv(FOLDER / name, float_precision="round_trip").rename(columns=str.lower)
+    frame = pd.read_csv(FOLDER / name).rename(columns=str.lower)
     frame["timestamp"] = pd.to_datetime(frame["timestamp"], utc=True)
     return frame.set_axis(frame.index + 2)
 

@@ -42,7 +42,8 @@ def test_an_empty_home_gives_empty_tables(home, name):
 
 def test_a_table_has_the_same_columns_empty_or_not(home):
     def schemas():
-        return {name: home.table(f"select * from {name}").schema for name in COLUMNS}
+        described = "select column_name, column_type from (describe {})"
+        return {name: home.query(described.format(name)) for name in COLUMNS}
 
     empty = schemas()
     home.configure("""

@@ -66,6 +66,6 @@ def assert_plain_store(home, reference):
         if files:
             with duckdb.connect() as database:
                 sql = "select * from read_parquet(?, union_by_name = true)"
-                table = database.execute(sql, [files]).to_arrow_table()
+                table = database.sql(sql, params=[files]).to_arrow_table()
             problems = differences(name, table, tables[name])[:SHOWN]
             assert not problems, "\n".join(problems)
