@@ -14,11 +14,14 @@ STEP_BATCHES = 32
 # The most rows in a stored file, and so the most that one late reading makes a table rewrite.
 TILE_ROWS = 1_000_000
 
-# The least that a reader decodes to reach one resource.
-ROW_GROUP_ROWS = 40_000
+# The most that a reader decodes of a file to reach one resource.
+ROW_GROUP_ROWS = 65_536
 
 # The rows that one thread holds at a time.
 SLICE_ROWS = 1_500_000
 
 # Small files are merged once a partition has this many.
 MERGE_FILES = 16
+
+# Memory for the rows of the newest readings and samples: a few batches' worth.
+RECENT_BYTES = 200 << 20

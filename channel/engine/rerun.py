@@ -127,13 +127,12 @@ def _run_slice(
 
     stale = difference(tiles.read(DERIVED, of[DERIVED], legs), outcome.derived)
     result.stale.append(stale)
-    result.derived = draft.write(DERIVED, outcome.derived.where(stale.contains(outcome.derived)))
+    result.derived = draft.write(DERIVED, stale.select(outcome.derived))
 
     covered = replace(legs, end=np.where(final, NEVER + 1, legs.end))
     result.covered.append(covered)
     if outcome.violations:
-        rows = merge(outcome.violations)
-        rows = rows.where(covered.contains(rows))
+        rows = covered.select(merge(outcome.violations))
         result.for_loader += tiles.write(draft.commit, VIOLATIONS, rows, draft.shard, label)
 
     before = state_at(legs.end)

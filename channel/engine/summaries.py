@@ -11,7 +11,7 @@ from channel import parallel
 from channel.arrays import Ints
 from channel.metrics import aggregates, runs
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame
+from channel.metrics.frame import Frame, merge
 from channel.metrics.names import codes_in
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
@@ -29,7 +29,10 @@ def resource_hours(draft: Draft, plan: Plan, hours: Scope, label: dict[str, Any]
     calendar = Calendar(plan.timezone)
 
     def summarised(found: list[Tile], part: Scope) -> list[Tile]:
-        rows = aggregates.published(aggregates.hourly(read_samples(found, part), calendar))
+        parts = [aggregates.hourly(samples, calendar) for samples in read_samples(found, part)]
+        if not parts:
+            return []
+        rows = aggregates.published(merge(parts))
         return tiles.write(draft.commit, tables.RESOURCE_HOURLY, rows, draft.shard, label)
 
     return _gathered(
@@ -73,9 +76,12 @@ def group_hours(draft: Draft, plan: Plan, hours: Scope) -> None:
 
     def partial(job: tuple[int, list[Tile], Scope]) -> tuple[int, list[Frame]]:
         window, near, part = job
-        samples = read_samples(near, part, increase=False)
-        summaries = aggregates.group_hourly(samples, calendar, Profiles(plan, part.resources))
-        return window, [rows.where(hours.contains(rows)) for rows in summaries]
+        own = Profiles(plan, part.resources)
+        return window, [
+            hours.select(summary)
+            for samples in read_samples(near, part)
+            for summary in aggregates.group_hourly(samples, calendar, own)
+        ]
 
     jobs = (
         (number, near, part)
@@ -98,12 +104,10 @@ def resource_days(draft: Draft, plan: Plan, changed: Scope) -> None:
     days = changed.mapped(calendar.day, calendar.day_end)
 
     def summarised(found: list[Tile], part: Scope) -> list[Tile]:
-        samples = read_samples(found, part)
-        if not len(samples):
+        parts = [aggregates.daily(samples, calendar) for samples in read_samples(found, part)]
+        if not parts:
             return []
-        return draft.write(
-            tables.RESOURCE_DAILY, aggregates.published(aggregates.daily(samples, calendar))
-        )
+        return draft.write(tables.RESOURCE_DAILY, aggregates.published(merge(parts)))
 
     new = _gathered(summarised, slices.of(draft.covering(tables.SAMPLES, days), days, calendar.day))
     draft.replace(tables.RESOURCE_DAILY, _dates(changed, calendar), new)

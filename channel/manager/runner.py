@@ -67,6 +67,7 @@ class Runner:
     def _stage(self, name: str) -> Stage:
         stage = _STAGES[name.partition(".")[0]](self.home, name)
         stage.stopping, stage.on_commit, stage.say = self._stopping, self._committed, self._say
+        stage.pace = self._pace
         return stage
 
     def _drive(self, stage: Stage) -> None:
@@ -91,6 +92,13 @@ class Runner:
                     return self._commits
                 self._news.wait()
         return None
+
+    def _pace(self) -> None:
+        """Hold the collector briefly while later stages catch up, so that they find its rows
+        still in memory. Not for long: a stage that is far behind does best with many batches."""
+        later = self._workers - {"collector", "dldr"}
+        with self._news:
+            self._news.wait_for(lambda: later <= self._idle, 0.3)
 
     def _committed(self) -> None:
         with self._news:

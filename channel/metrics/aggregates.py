@@ -20,9 +20,8 @@ PERCENTILES = (50, 95, 99)
 
 
 def hourly(samples: Frame, calendar: Calendar) -> Frame:
-    hour = calendar.hour(samples.time)
-    starts = runs.starts_of(samples.resource, samples.metric, hour)
-    return samples.at(starts, hour[starts], **_statistics(samples, starts))
+    starts, hour = samples.periods(calendar.hour)
+    return samples.at(starts, hour, **_statistics(samples, starts))
 
 
 def daily(samples: Frame, calendar: Calendar) -> Frame:
@@ -37,11 +36,12 @@ def daily(samples: Frame, calendar: Calendar) -> Frame:
 
 def group_hourly(samples: Frame, calendar: Calendar, profiles: Profiles) -> list[Frame]:
     """For each group rule, a summary by hour of its members' samples."""
-    hour = calendar.hour(samples.time)
-    version = profiles.version(samples.resource, samples.time) if profiles.dated else None
-    whose = samples.resource if version is None else version
-    starts = runs.starts_of(whose, samples.metric, hour)
-    pieces = samples.at(starts, hour[starts], **_statistics(samples.only("value"), starts))
+    starts, hour = samples.periods(calendar.hour)
+    whose = profiles.version(samples.resource, samples.time)
+    if profiles.dated:
+        starts = np.union1d(starts, runs.starts_of(whose))
+        hour = calendar.hour(samples.time[starts])
+    pieces = samples.at(starts, hour, **_statistics(samples.only("value"), starts))
     bins = sketches.bins_of(samples["value"])
     name_hashes = hashes(samples.resources)
     summaries = []

@@ -57,10 +57,10 @@ class Frame:
         return runs.ends_of(self.starts, len(self)) - 1
 
     def plus(self, **columns: Any) -> "Frame":
-        return replace(self, columns=self.columns | columns)
+        return self._same_series(columns=self.columns | columns)
 
     def only(self, *names: str) -> "Frame":
-        return replace(self, columns={n: c for n, c in self.columns.items() if n in names})
+        return self._same_series(columns={n: c for n, c in self.columns.items() if n in names})
 
     def at(self, rows: Ints, time: Ints | None = None, /, **columns: Any) -> "Frame":
         """A new row for the series of each of these rows, with new columns."""
@@ -72,6 +72,8 @@ class Frame:
         return self._mapped(lambda column: column.take(rows))
 
     def part(self, start: int, stop: int) -> "Frame":
+        if start == 0 and stop == len(self):
+            return self
         return self._mapped(lambda column: column[start:stop])
 
     def where(self, keep: Flags) -> "Frame":
@@ -80,7 +82,7 @@ class Frame:
     def of_series(self, keep: Flags) -> "Frame":
         if keep.all():
             return self
-        return self.take(runs.rows_of(self.starts[keep], self.lengths[keep]))
+        return self._gathered(self.starts[keep], self.lengths[keep])
 
     def of_metrics(self, wanted: Callable[[str], bool]) -> "Frame":
         keep = which(self.metrics, wanted)
@@ -90,10 +92,31 @@ class Frame:
 
     def recoded(self, resources: pa.StringArray) -> "Frame":
         """The rows whose resource is among these sorted names, coded by them."""
-        if self.resources is resources or self.resources.equals(resources):
-            return replace(self, resources=resources)
-        codes = codes_in(self.resources, resources)[self.resource]
-        return replace(self, resources=resources, resource=codes).where(codes >= 0)
+        frame = self.renamed(resources, codes_in(self.resources, resources))
+        return frame.where(frame.resource >= 0)
+
+    def renamed(self, resources: pa.StringArray, codes: Ints) -> "Frame":
+        """The same rows under other names, given each present name's code among them."""
+        shift = codes[:1]
+        if not np.array_equal(codes, np.arange(len(codes)) + shift):
+            return replace(self, resources=resources, resource=codes.take(self.resource))
+        resource = self.resource + shift if shift.any() else self.resource
+        return self._same_series(resources=resources, resource=resource)
+
+    def metrics_used(self) -> set[str]:
+        used = np.bincount(self.metric[self.starts], minlength=len(self.metrics)) > 0
+        return set(self.metrics.filter(used).to_pylist())
+
+    def periods(self, floor: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
+        """The first row of each series' each period, and the period: its rows' floored time."""
+        first = floor(self.time[self.starts])
+        if np.array_equal(first, floor(self.time[self.lasts])):
+            return self.starts, first
+        period = floor(self.time)
+        changed = runs.changes(period)
+        changed[self.starts] = True
+        starts = np.flatnonzero(changed)
+        return starts, period[starts]
 
     def series_in(self, other: "Frame") -> Ints:
         """For each series here, the first row of the same series in the other frame, or -1."""
@@ -118,34 +141,49 @@ class Frame:
     def sorted(self) -> "Frame":
         """Rows that are in any order, put in order. Rows with the same key keep theirs."""
         frame = self._sorted_by_series()
-        backwards = np.flatnonzero(frame.time[1:] < frame.time[:-1])
-        if (frame._series_keys(backwards) != frame._series_keys(backwards + 1)).all():
+        backwards = frame.time[1:] < frame.time[:-1]
+        backwards[frame.starts[1:] - 1] = False
+        if not backwards.any():
             return frame
         series = np.repeat(np.arange(len(frame.starts)), frame.lengths)
         (key,) = runs.pack((series, frame.time))
         # Series are in place and mostly hold a few sorted stretches, which suits a merge sort.
         return frame.take(np.argsort(key, kind="stable"))
 
+    def _same_series(self, **changes: Any) -> "Frame":
+        frame = replace(self, **changes)
+        if "starts" in vars(self):
+            vars(frame)["starts"] = self.starts
+        return frame
+
     def _sorted_by_series(self) -> "Frame":
-        changed = runs.changes(self.resource, self.metric)
-        if np.count_nonzero(changed) > len(self) // 2:
-            key = self._series_keys(slice(None))
-            return self if (key[1:] >= key[:-1]).all() else self.take(runs.stable_order(key))
-        starts = np.flatnonzero(changed)
+        if "starts" not in vars(self):
+            changed = runs.changes(self.resource, self.metric)
+            if np.count_nonzero(changed) > len(self) // 2:
+                key = self._series_keys(slice(None))
+                return self if (key[1:] >= key[:-1]).all() else self.take(runs.stable_order(key))
+            vars(self)["starts"] = np.flatnonzero(changed)
+        starts = self.starts
         key = self._series_keys(starts)
         if (key[1:] >= key[:-1]).all():
             return self
         order = runs.stable_order(key)
-        starts, lengths = starts[order], runs.lengths_of(starts, len(self))[order]
+        return self._gathered(starts[order], self.lengths[order])
+
+    def _gathered(self, starts: Ints, lengths: Ints) -> "Frame":
+        """These runs, each within one series, end to end."""
         rows = runs.rows_of(starts, lengths)
-        return Frame(
+        resource, metric = self.resource[starts], self.metric[starts]
+        frame = Frame(
             self.resources,
             self.metrics,
-            np.repeat(self.resource[starts], lengths),
-            np.repeat(self.metric[starts], lengths),
+            np.repeat(resource, lengths),
+            np.repeat(metric, lengths),
             self.time.take(rows),
             {name: column.take(rows) for name, column in self.columns.items()},
         )
+        vars(frame)["starts"] = runs.offsets_of(lengths)[runs.starts_of(resource, metric)]
+        return frame
 
     def _series_keys(self, rows: Ints | slice) -> Ints:
         key: Ints = np.multiply(self.resource[rows], len(self.metrics), dtype=np.int64)
@@ -169,6 +207,8 @@ def merge(frames: Iterable[Frame]) -> Frame:
         return given[0]
     resources, resource_codes = unite([frame.resources for frame in filled])
     metrics, metric_codes = unite([frame.metrics for frame in filled])
+    if len(filled) == 1 and resource_codes[0] is None and metric_codes[0] is None:
+        return filled[0].sorted()
     models = {name: column for frame in filled for name, column in frame.columns.items()}
     columns = {
         name: _joined([f[name] if name in f.columns else _blank(len(f), model) for f in filled])

@@ -10,5 +10,7 @@ def as_samples(derived: Frame) -> Frame:
     amount, seconds = derived["amount"], derived["seconds"]
     is_rate = seconds == seconds
     with np.errstate(over="ignore"):
+        if is_rate.all():
+            return derived.only().plus(value=amount / seconds, increase=amount)
         value = np.where(is_rate, amount / seconds, amount)
     return derived.only().plus(value=value, increase=np.where(is_rate, amount, np.nan))

@@ -53,13 +53,10 @@ class Scope:
         """For each resource and UTC day, from its first row in the frame to its last."""
         if not len(frame):
             return Scope.between(NO_NAMES)
-        starts = frame.starts
-        first, last = frame.time[starts], frame.time[frame.lasts]
-        if (first // DAY != last // DAY).any():
-            starts = runs.starts_of(frame.resource, frame.metric, frame.time // DAY)
-            first, last = frame.time[starts], frame.time[runs.ends_of(starts, len(frame)) - 1]
+        starts, day = frame.periods(lambda time: time // DAY)
+        first, last = frame.time[starts], frame.time[runs.ends_of(starts, len(frame)) - 1]
         resource = frame.resource[starts]
-        (key,) = runs.pack((resource, first // DAY))
+        (key,) = runs.pack((resource, day))
         order = np.argsort(key, kind="stable")
         days = runs.starts_of(key[order])
         start = np.minimum.reduceat(first[order], days)
@@ -129,14 +126,18 @@ class Scope:
 
     def codes_between(self, lowest: str, highest: str) -> tuple[int, int]:
         """The range of codes whose names lie between these two, both included."""
-        return bisect_left(self._names, lowest), bisect_right(self._names, highest)
+        names, text = self.resources, pa.StringScalar.as_py
+        if (lowest, highest) not in self._spans:
+            span = bisect_left(names, lowest, key=text), bisect_right(names, highest, key=text)
+            self._spans[lowest, highest] = span
+        return self._spans[lowest, highest]
 
     def meets(self, codes: tuple[int, int], first: int, last: int) -> bool:
         """Whether any resource in a range of codes has an interval in a closed range of time."""
         rows = slice(self._offsets[codes[0]], self._offsets[codes[1]])
         return bool(((self.start[rows] <= last) & (self.end[rows] > first)).any())
 
-    def covers(self, resource: Ints, first: int, last: int) -> bool:
+    def covers(self, resource: Ints, first: int | Ints, last: int | Ints) -> bool:
         """Whether each of these resources has its earliest interval over a closed range of time."""
         start, end = self._earliest
         return bool((start[resource] <= first).all() and (end[resource] > last).all())
@@ -151,15 +152,23 @@ class Scope:
         inside: Flags = (place >= 0) & (self.resource[place] == resource) & (time < self.end[place])
         return inside
 
+    def select(self, frame: Frame) -> Frame:
+        """The frame's rows that are inside."""
+        if not len(frame):
+            return frame
+        resource = codes_in(frame.resources, self.resources)[frame.resource[frame.starts]]
+        if self.covers(resource, frame.time[frame.starts], frame.time[frame.lasts]):
+            return frame
+        return frame.where(self.contains(frame))
+
     def contains(self, frame: Frame) -> Flags:
         return self.holds(
             codes_in(frame.resources, self.resources).take(frame.resource), frame.time
         )
 
     @cached_property
-    def _names(self) -> list[str]:
-        names: list[str] = self.resources.to_pylist()
-        return names
+    def _spans(self) -> dict[tuple[str, str], tuple[int, int]]:
+        return {}
 
     @cached_property
     def _offsets(self) -> Ints:

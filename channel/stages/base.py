@@ -28,6 +28,7 @@ class Stage(ABC):
         self.tally: Counter[str] = Counter()
         self.stopping = threading.Event()
         self.on_commit: Callable[[], None] = lambda: None
+        self.pace: Callable[[], None] = lambda: None
         self.say: Callable[[str], None] = lambda _: None
 
     def step(self) -> bool:

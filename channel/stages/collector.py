@@ -52,6 +52,7 @@ class Collector(Stage):
             jobs = enumerate(found, self.home.memory(self.name).get("file", 0) + 1)
             with closing(parallel.stream(read, jobs, weight)) as deliveries:
                 for group in batches.grouped(filter(None, deliveries), Calendar(plan.timezone)):
+                    self.pace()
                     while not self._load(plan, group):
                         continue
                     if self.stopping.is_set():

@@ -4,13 +4,16 @@ The footer's key `channel` holds JSON:
 
     format   the version of this layout
     table    the table that the rows belong to
+    id       random, and the same for every copy of the file
     groups   for each row group: lowest key, highest key, first instant, last instant, rows
     label    on staged files: the batch, the plan and the raw files behind them
 """
 
 import json
+import secrets
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +27,7 @@ from channel.errors import ChannelError
 from channel.metrics import runs
 from channel.metrics.frame import Frame
 from channel.metrics.scope import EVERY_METRIC
+from channel.store import recent
 from channel.store.columns import from_arrow, no_rows, to_arrow
 from channel.store.tables import Table
 
@@ -44,6 +48,7 @@ class RowGroup(NamedTuple):
 @dataclass(frozen=True)
 class Footer:
     metadata: pq.FileMetaData
+    id: str
     groups: list[RowGroup]
     label: dict[str, Any]
 
@@ -52,7 +57,8 @@ def read_footer(source: pa.NativeFile | Path) -> Footer:
     metadata = pq.read_metadata(source)
     about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
     check_format(about["format"])
-    return Footer(metadata, [RowGroup(*group) for group in about["groups"]], about["label"])
+    groups = [RowGroup(*group) for group in about["groups"]]
+    return Footer(metadata, about["id"], groups, about["label"])
 
 
 def check_format(version: int) -> None:
@@ -75,7 +81,7 @@ def write(
     schema = pa.schema(
         [table.time, *(pa.field(name, _NAMES, nullable=False) for name in names), *table.columns]
     )
-    size = max(tuning.ROW_GROUP_ROWS // table.weight, 1)
+    tile_id = secrets.token_hex(8)
     groups = []
     with pq.ParquetWriter(
         path,
@@ -87,8 +93,8 @@ def write(
         dictionary_pagesize_limit=1 << 30,
         **_encodings(table, names, packed),
     ) as writer:
-        for start in range(0, len(frame), size):
-            part = frame.part(start, start + size)
+        for start, stop in pairwise(cuts(frame, tuning.ROW_GROUP_ROWS // table.weight)):
+            part = frame.part(start, stop)
             arrays = [to_arrow(part.time, table.time), _dictionary(part.resource, part.resources)]
             if table.has_metric:
                 arrays.append(_dictionary(part.metric, part.metrics))
@@ -100,9 +106,30 @@ def write(
             lowest, highest = (part.resources[part.resource[end]].as_py() for end in (0, -1))
             times = int(part.time.min()), int(part.time.max())
             groups.append(RowGroup(lowest, highest, *times, len(part)))
-        about = {"format": FORMAT, "table": table.name, "groups": groups, "label": label or {}}
-        writer.add_key_value_metadata({FOOTER_KEY: json.dumps(about)})
+        about = {"format": FORMAT, "table": table.name, "id": tile_id, "groups": groups}
+        writer.add_key_value_metadata({FOOTER_KEY: json.dumps(about | {"label": label or {}})})
+    if table.read_soon and not packed:
+        recent.keep(tile_id, frame.only(*(field.name for field in table.columns)))
     return groups
+
+
+def cuts(frame: Frame, most: int) -> list[int]:
+    """Row numbers that cut a frame into parts of at most `most` rows, from 0 to its length.
+
+    Where they can, parts hold a power of two of resources. Files of the same resources then
+    divide at the same names, and a range of names is read from all of them without waste.
+    """
+    most = max(most, 1)
+    if len(frame) <= most:
+        return [0, len(frame)] if len(frame) else []
+    low, high = int(frame.resource[0]), int(frame.resource[-1]) + 1
+    step = 1 << max((most * (high - low) // len(frame)).bit_length() - 1, 0)
+    codes = np.arange(low - low % step, high + step, step, dtype=np.int32)
+    edges = np.searchsorted(frame.resource, codes).tolist()
+    return [
+        *(row for start, stop in pairwise(edges) for row in range(start, stop, most)),
+        len(frame),
+    ]
 
 
 def read(
@@ -145,9 +172,9 @@ def no_frame(table: Table, resources: pa.StringArray) -> Frame:
 
 def _encodings(table: Table, names: list[str], packed: bool) -> dict[str, Any]:
     texts = [field.name for field in table.columns if field.type == pa.string()]
-    codecs = {
-        field.name: "none" if field.type == pa.float64() else "lz4" for field in table.columns
-    }
+    # Measurements compress slowly and little. The other columns all but vanish.
+    measured = [f.name for f in table.columns if f.type == pa.float64() and f.name != "seconds"]
+    codecs = {f.name: "none" if f.name in measured else "lz4" for f in table.columns}
     codecs |= dict.fromkeys([table.time.name, *names], "lz4")
     return {"use_dictionary": names + texts, "compression": "zstd" if packed else codecs}
 

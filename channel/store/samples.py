@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from channel.metrics.frame import Frame, merge
 from channel.metrics.samples import as_samples
 from channel.metrics.scope import Scope
@@ -12,9 +10,10 @@ from channel.store.tables import DERIVED, GAUGES
 from channel.store.tiles import Tile
 
 
-def read_samples(found: Sequence[Tile], scope: Scope, increase: bool = True) -> Frame:
-    gauges = tiles.pieces([tile for tile in found if tile.table is GAUGES], scope, ["value"])
-    derived = tiles.pieces([tile for tile in found if tile.table is DERIVED], scope, None)
-    kept = ("value", "increase") if increase else ("value",)
-    nothing = Frame.empty(scope.resources, value=np.empty(0))
-    return merge([nothing, *gauges, *(as_samples(piece).only(*kept) for piece in derived)])
+def read_samples(found: Sequence[Tile], scope: Scope) -> list[Frame]:
+    """Up to two frames, neither empty, with no series in both."""
+    gauges = tiles.read(GAUGES, [tile for tile in found if tile.table is GAUGES], scope, ["value"])
+    derived = as_samples(tiles.read(DERIVED, [t for t in found if t.table is DERIVED], scope))
+    if gauges.metrics_used() & derived.metrics_used():
+        return [merge([gauges, derived])]
+    return [frame for frame in (gauges, derived) if frame]

@@ -17,16 +17,22 @@ def by_resource(tiles: Sequence[Tile], scope: Scope) -> list[Scope]:
     scope = scope.compact()
     if not len(scope) or sum(tile.rows * tile.table.weight for tile in tiles) <= tuning.SLICE_ROWS:
         return [scope] if len(scope) else []
-    steps = np.zeros(len(scope.resources) + 1)
+    count = len(scope.resources)
+    shares, across = np.zeros((2, count + 1))
     for tile in tiles:
         for number, (low, high) in tile.groups_in(scope):
-            share = tile.footer.groups[number].rows * tile.table.weight / (high - low)
-            steps[low] += share
-            steps[high] -= share
-    before = np.cumsum(np.cumsum(steps[:-1]))
-    count = int(before[-1] // tuning.SLICE_ROWS) + 1
-    cuts = np.searchsorted(before, np.arange(1, count) * (before[-1] / count))
-    edges = np.unique([0, *cuts, len(scope.resources)])
+            rows = tile.footer.groups[number].rows * tile.table.weight
+            shares[low] += rows / (high - low)
+            shares[high] -= rows / (high - low)
+            across[low + 1] += rows
+            across[high] -= rows
+    before, across = np.append(0, np.cumsum(np.cumsum(shares[:-1]))), np.cumsum(across)
+    edges = [0]
+    while edges[-1] < count:
+        # The furthest cut, of those that split the fewest rows' groups.
+        reach = before[edges[-1]] + np.array([0.5, 1.1]) * tuning.SLICE_ROWS
+        low, high = np.maximum(np.searchsorted(before, reach, "right") - 1, edges[-1] + 1)
+        edges.append(int(high - np.argmin(across[low : high + 1][::-1])))
     return [scope.part(low, high) for low, high in pairwise(edges)]
 
 

@@ -34,6 +34,8 @@ class Table:
     partition: Literal["month", "year"] = "month"
     # A row's size beside a reading's. Files and row groups hold that many times fewer rows.
     weight: int = 1
+    # Whether new rows are worth keeping in memory, for the step that comes next.
+    read_soon: bool = False
 
     def partitions(self, time: Ints) -> Ints:
         """A number for the partition of each instant."""
@@ -58,13 +60,17 @@ _PERCENTILES = _required(p50=_REAL, p95=_REAL, p99=_REAL)
 _GROUP = _STATS + _required(resources=_COUNT) + _PERCENTILES
 
 # A gauge's readings are its samples, so they are kept apart and never stored twice.
-GAUGES = Table("gauges", "readings/kind=gauge", _TIMESTAMP, _READING)
-COUNTERS = Table("counters", "readings/kind=counter", _TIMESTAMP, _READING)
+GAUGES = Table("gauges", "readings/kind=gauge", _TIMESTAMP, _READING, read_soon=True)
+COUNTERS = Table("counters", "readings/kind=counter", _TIMESTAMP, _READING, read_soon=True)
 READINGS = (GAUGES, COUNTERS)
 
 # A rate is `amount / seconds`: the two whole numbers take half the room of their quotient.
 DERIVED = Table(
-    "derived", "derived", _TIMESTAMP, _required(amount=_REAL) + _optional(seconds=_REAL)
+    "derived",
+    "derived",
+    _TIMESTAMP,
+    _required(amount=_REAL) + _optional(seconds=_REAL),
+    read_soon=True,
 )
 SAMPLES = (GAUGES, DERIVED)
 
@@ -111,7 +117,7 @@ GROUP_HOURS = Table(
 MARKS = Table("marks", "_state/marks", _AT, (), has_metric=False)
 _SINCE = _required(since=INSTANT)
 STATE = {
-    part: Table(f"state_{part}", f"_state/{part}", _AT, _SINCE + columns, weight=8)
+    part: Table(f"state_{part}", f"_state/{part}", _AT, _SINCE + columns, weight=8, read_soon=True)
     for part, columns in {
         "counters": _required(value=_REAL) + _optional(exact=pa.uint64()),
         "violations": _required(threshold=_TEXT, started=INSTANT, samples=_COUNT, peak=_REAL),

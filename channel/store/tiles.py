@@ -11,6 +11,7 @@ import secrets
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from channel.metrics.names import codes_in
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit
 from channel.spool.parcels import Shard
-from channel.store import parquet
+from channel.store import parquet, recent
 from channel.store.tables import Table
 
 _NAME = re.compile(r"(-?\d+)_(-?\d+)_(\d+)_s(\d+)of(\d+)_(p?)[0-9a-f]+\.parquet")
@@ -83,7 +84,13 @@ class Tile:
                 raise
             raise self._damaged(error) from error
 
+    def remembered(self, columns: Collection[str] | None) -> Frame | None:
+        frame = recent.find(self.footer.id)
+        return frame if frame is None or columns is None else frame.only(*columns)
+
     def whole(self, columns: Collection[str] | None = None) -> Frame:
+        if frame := self.remembered(columns):
+            return frame
         frames = self.frames(range(len(self.footer.groups)), columns)
         return merge(frames) if frames else parquet.no_frame(self.table, pa.array([], pa.string()))
 
@@ -102,11 +109,9 @@ def write(
     """Write a frame aside, as tiles that each lie in one partition."""
     tiles = []
     for part in _by_partition(table, frame):
-        count = -(-len(part) // max(tuning.TILE_ROWS // table.weight, 1))
-        size = -(-len(part) // count)
-        for start in range(0, len(part), size):
+        for start, stop in pairwise(parquet.cuts(part, tuning.TILE_ROWS // table.weight)):
             path = commit.aside()
-            groups = parquet.write(path, table, part.part(start, start + size), label, packed)
+            groups = parquet.write(path, table, part.part(start, stop), label, packed)
             tiles.append(_described(table, path, groups, shard, packed))
     return tiles
 
@@ -122,13 +127,17 @@ def pieces(tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None)
     """The rows in scope, a row group at a time, oldest tile first."""
     for tile in sorted(tiles, key=lambda tile: tile.first):
         spans = dict(tile.groups_in(scope))
-        for number, frame in zip(spans, tile.frames(spans, columns), strict=True):
-            piece = _inside(frame, scope, spans[number], tile.footer.groups[number])
-            if len(piece):
-                yield piece
+        if spans and (frame := tile.remembered(columns)):
+            found = [_inside(frame, scope, (0, len(scope.resources)), tile.first, tile.last)]
+        else:
+            groups = [tile.footer.groups[number] for number in spans]
+            parts = zip(tile.frames(spans, columns), spans.values(), groups, strict=True)
+            found = [_inside(part, scope, span, g.first, g.last) for part, span, g in parts]
+        yield from filter(None, found)
 
 
-def _inside(frame: Frame, scope: Scope, span: tuple[int, int], group: parquet.RowGroup) -> Frame:
+def _inside(frame: Frame, scope: Scope, span: tuple[int, int], first: int, last: int) -> Frame:
+    """The rows in scope of a frame whose names lie in a span of its codes, coded as it is."""
     codes = codes_in(frame.resources, scope.resources[span[0] : span[1]])
     known = np.flatnonzero(codes >= 0)
     if not len(known):
@@ -136,11 +145,10 @@ def _inside(frame: Frame, scope: Scope, span: tuple[int, int], group: parquet.Ro
     codes = np.where(codes < 0, -1, codes + span[0]).astype(np.int32)
     low, high = known[0], known[-1] + 1
     frame = frame.part(*np.searchsorted(frame.resource, np.array([low, high], np.int32)))
-    resource = codes.take(frame.resource)
-    frame = Frame(scope.resources, frame.metrics, resource, frame.metric, frame.time, frame.columns)
-    if scope.covers(codes[low:high], group.first, group.last):
+    frame = frame.renamed(scope.resources, codes)
+    if scope.covers(codes[low:high], first, last):
         return frame
-    return frame.where(scope.holds(resource, frame.time))
+    return frame.where(scope.holds(frame.resource, frame.time))
 
 
 def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
