@@ -1,8 +1,7 @@
 """Sizes that trade memory against speed. No result depends on them."""
 
-# A batch is about an hour of 100,000 series: big enough to hide the cost of a commit, small
-# enough that its arrays are reused rather than fetched afresh from the system.
-BATCH_ROWS = 1_000_000
+# The most readings in a batch: enough to hide the cost of handling its names and committing it.
+BATCH_ROWS = 3_000_000
 
 # Every staged file names its raw files, so this bounds a footer.
 BATCH_FILES = 2_000
@@ -12,16 +11,16 @@ BATCH_FILES = 2_000
 STEP_BATCHES = 32
 
 # The most rows in a stored file, and so the most that one late reading makes a table rewrite.
-TILE_ROWS = 1_000_000
+TILE_ROWS = 1_500_000
 
 # The most that a reader decodes of a file to reach one resource.
 ROW_GROUP_ROWS = 65_536
 
 # The rows that one thread holds at a time.
-SLICE_ROWS = 1_500_000
+SLICE_ROWS = 2_700_000
 
 # Small files are merged once a partition has this many.
-MERGE_FILES = 16
+MERGE_FILES = 24
 
 # Memory for the rows of the newest readings and samples: a few batches' worth.
 RECENT_BYTES = 200 << 20

@@ -6,7 +6,6 @@ import resource
 import sys
 from contextlib import suppress
 
-
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 

@@ -38,7 +38,7 @@ def admit(draft: Draft, batch: Sequence[Tile]) -> Admitted:
 
 def _admit(draft: Draft, tile: Tile, admitted: Admitted, unrelated: list[Tile]) -> None:
     new = tile.whole(())
-    first = runs.changes(new.resource, new.metric, new.time)
+    first = new.new_instants()
     touched = Scope.around(new)
     near = [other for other in draft.covering(READINGS, touched) if other not in unrelated]
     near = [other for other in near if any(other.groups_in(touched))]

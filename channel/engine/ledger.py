@@ -38,4 +38,7 @@ def file_rows(labels: Sequence[dict[str, Any]]) -> Frame:
     columns = {field.name: column(field) for field in FILES.columns}
     metric = np.zeros(len(rows), np.int32)
     resource, time = names.indices.to_numpy(), column(FILES.time)
-    return merge([Frame(names.dictionary, EVERY_METRIC, resource, metric, time, columns)])
+    return merge(
+        [Frame(names.dictionary, EVERY_METRIC, resource, metric, time, columns)],
+        names_in_order=False,
+    )

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from channel.arrays import Array, Flags, Ints
 
 # Cells are cast in pieces of this many, so that an odd cell slows only its neighbours.
-_PIECE = 8192
+_PIECE = 16_384
 
 
 def to_numpy(array: pa.Array, dtype: Any) -> Array:

@@ -27,7 +27,7 @@ def grouped(deliveries: Iterable[Delivery], calendar: Calendar) -> Iterator[list
     group: list[Delivery] = []
     rows, latest = 0, 0
     for delivery in deliveries:
-        full = len(group) >= tuning.BATCH_FILES or rows + delivery.readings > 2 * tuning.BATCH_ROWS
+        full = len(group) >= tuning.BATCH_FILES or rows + delivery.readings > tuning.BATCH_ROWS
         if not full and rows >= tuning.BATCH_ROWS // 2 and delivery.readings:
             ended, begins = calendar.hour(np.array([latest, delivery.earliest]))
             full = begins > ended
@@ -45,7 +45,8 @@ def sorted_pieces(group: Sequence[Delivery], calendar: Calendar) -> Iterator[Fra
     """The group's readings, as one batch or several. Rows for one key keep their order."""
     spilled = group[0].spilled
     if not spilled:
-        yield merge([Frame.empty(), *(frame for delivery in group for frame in delivery.frames)])
+        frames = [frame for delivery in group for frame in delivery.frames]
+        yield merge([Frame.empty(), *frames], names_in_order=False)
         return
     for found, part in slices.of(spilled, Scope.between(keys_in(spilled)), calendar.hour):
         # Tiles are read oldest first, but the later row of the file must come later.
@@ -66,7 +67,7 @@ class Clashes:
     def removed_from(self, batch: Frame) -> Frame:
         if not len(batch):
             return batch
-        changed = runs.changes(batch.time, batch.metric, batch.resource)
+        changed = batch.new_instants()
         if changed.all():
             return batch
         starts = np.flatnonzero(changed | runs.changes(batch["file"]))

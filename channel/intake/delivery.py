@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from channel import tuning
-from channel.arrays import Flags, Ints
+from channel.arrays import Array, Flags, Ints
 from channel.errors import RefusedFileError
 from channel.formats import KeyMemo, RawFile, Readings
 from channel.intake.arrivals import Arrival
@@ -62,7 +62,10 @@ class Delivery:
             self.rejects.add(chunk.rejects)
         if not len(chunk):
             return
-        columns = {"value": chunk.value, "line": chunk.line, "file": np.full(len(chunk), self.id)}
+        # Narrow numbers, since these columns are sorted along with the rest.
+        line = chunk.line.astype(np.int32) if chunk.line.max() < 2**31 else chunk.line
+        file = np.broadcast_to(np.array(self.id, np.min_scalar_type(-self.id - 1)), len(chunk))
+        columns: dict[str, Array] = {"value": chunk.value, "line": line, "file": file}
         if chunk.exact is not None:
             columns["exact"] = chunk.exact
         frame = Frame(
@@ -80,7 +83,7 @@ class Delivery:
         self.earliest = min(self.earliest, int(frame.time.min()))
         self.latest = max(self.latest, int(frame.time.max()))
         self.frames.append(frame)
-        if sum(map(len, self.frames)) > (1 if self.spilled else 2) * tuning.BATCH_ROWS:
+        if sum(map(len, self.frames)) > tuning.BATCH_ROWS // (2 if self.spilled else 1):
             self._spill()
 
     def _without(self, frame: Frame, bad: Flags, reason: str) -> Frame:
@@ -90,7 +93,9 @@ class Delivery:
         return frame.where(~bad)
 
     def _spill(self) -> None:
-        self.spilled += tiles.write(self.scratch, SORTED_RUNS, merge(self.frames), WHOLE)
+        self.spilled += tiles.write(
+            self.scratch, SORTED_RUNS, merge(self.frames, names_in_order=False), WHOLE
+        )
         self.frames = []
 
 

@@ -1,9 +1,11 @@
 """Stages as threads of one process, run until none of them has work."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 
 from channel.manager import components
+from channel.spool import parcels
 from channel.spool.home import Home
 from channel.stages.base import Stage
 from channel.stages.cme import MetricEngine
@@ -21,6 +23,8 @@ _STAGES: dict[str, type[Stage]] = {
     "ldr": HourlyLoader,
     "dldr": DailyLoader,
 }
+
+_PATIENCE = 1.0  # seconds
 
 
 class Runner:
@@ -96,9 +100,17 @@ class Runner:
     def _pace(self) -> None:
         """Hold the collector briefly while later stages catch up, so that they find its rows
         still in memory. Not for long: a stage that is far behind does best with many batches."""
-        later = self._workers - {"collector", "dldr"}
-        with self._news:
-            self._news.wait_for(lambda: later <= self._idle, 0.3)
+        trays = [self.home.trays(name) for name in self._workers - {"dldr"}]
+        queues = [t.output for t in trays if t != self.home.trays("ldr")]
+        queues += [t.do for t in trays if t != self.home.trays("collector")]
+        deadline = time.monotonic() + _PATIENCE
+        while len(trays) > 2 and time.monotonic() < deadline:
+            with self._news:
+                seen = self._commits
+            if len({p.batch for queue in queues for p in parcels.waiting(self.home, queue)}) < 2:
+                return
+            with self._news:
+                self._news.wait_for(lambda: seen != self._commits, deadline - time.monotonic())  # noqa: B023
 
     def _committed(self) -> None:
         with self._news:

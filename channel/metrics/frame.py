@@ -14,6 +14,8 @@ from channel.metrics.names import codes_in, unite, which
 
 NO_NAMES = pa.array([], pa.string())
 
+_PROBE = 4096  # rows enough to tell whether series come in runs
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:
@@ -107,6 +109,12 @@ class Frame:
         used = np.bincount(self.metric[self.starts], minlength=len(self.metrics)) > 0
         return set(self.metrics.filter(used).to_pylist())
 
+    def new_instants(self) -> Flags:
+        """False for each row that has the series and time of the row before."""
+        changed = runs.changes(self.time)
+        changed[self.starts] = True
+        return changed
+
     def periods(self, floor: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
         """The first row of each series' each period, and the period: its rows' floored time."""
         first = floor(self.time[self.starts])
@@ -157,22 +165,26 @@ class Frame:
         return frame
 
     def _sorted_by_series(self) -> "Frame":
-        if "starts" not in vars(self):
-            changed = runs.changes(self.resource, self.metric)
-            if np.count_nonzero(changed) > len(self) // 2:
-                key = self._series_keys(slice(None))
-                return self if (key[1:] >= key[:-1]).all() else self.take(runs.stable_order(key))
-            vars(self)["starts"] = np.flatnonzero(changed)
-        starts = self.starts
-        key = self._series_keys(starts)
+        """Whole runs are moved where rows come in runs, and single rows where they do not."""
+        head = runs.changes(self.resource[:_PROBE], self.metric[:_PROBE])
+        if "starts" in vars(self) or 2 * np.count_nonzero(head) <= len(head):
+            key = self._series_keys(self.starts)
+            if (key[1:] >= key[:-1]).all():
+                return self
+            order, _ = runs.grouped(key)
+            return self._gathered(self.starts[order], self.lengths[order])
+        key = self._series_keys(slice(None))
         if (key[1:] >= key[:-1]).all():
             return self
-        order = runs.stable_order(key)
-        return self._gathered(starts[order], self.lengths[order])
+        rows, starts = runs.grouped(key)
+        return self._taken(rows, rows[starts], runs.lengths_of(starts, len(rows)))
 
     def _gathered(self, starts: Ints, lengths: Ints) -> "Frame":
         """These runs, each within one series, end to end."""
-        rows = runs.rows_of(starts, lengths)
+        return self._taken(runs.rows_of(starts, lengths), starts, lengths)
+
+    def _taken(self, rows: Ints, starts: Ints, lengths: Ints) -> "Frame":
+        """`take`, for rows known to form runs of these lengths, of the series at `starts`."""
         resource, metric = self.resource[starts], self.metric[starts]
         frame = Frame(
             self.resources,
@@ -186,7 +198,8 @@ class Frame:
         return frame
 
     def _series_keys(self, rows: Ints | slice) -> Ints:
-        key: Ints = np.multiply(self.resource[rows], len(self.metrics), dtype=np.int64)
+        kind = np.int32 if len(self.resources) * len(self.metrics) < 2**31 else np.int64
+        key: Ints = np.multiply(self.resource[rows], len(self.metrics), dtype=kind)
         key += self.metric[rows]
         return key
 
@@ -196,8 +209,8 @@ class Frame:
         return Frame(self.resources, self.metrics, *keys, columns)
 
 
-def merge(frames: Iterable[Frame]) -> Frame:
-    """All the rows, sorted, of one or more frames whose rows and names may be in any order.
+def merge(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
+    """All the rows, sorted, of one or more frames whose rows may be in any order.
 
     Rows with the same key keep their order. A column that some frames lack is blank there.
     """
@@ -205,8 +218,8 @@ def merge(frames: Iterable[Frame]) -> Frame:
     filled = [frame for frame in given if len(frame)]
     if not filled:
         return given[0]
-    resources, resource_codes = unite([frame.resources for frame in filled])
-    metrics, metric_codes = unite([frame.metrics for frame in filled])
+    resources, resource_codes = unite([frame.resources for frame in filled], names_in_order)
+    metrics, metric_codes = unite([frame.metrics for frame in filled], names_in_order)
     if len(filled) == 1 and resource_codes[0] is None and metric_codes[0] is None:
         return filled[0].sorted()
     models = {name: column for frame in filled for name, column in frame.columns.items()}

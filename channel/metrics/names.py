@@ -22,14 +22,16 @@ def codes_in(names: pa.StringArray, vocabulary: pa.StringArray) -> Ints:
     return codes
 
 
-def unite(lists: Sequence[pa.StringArray]) -> tuple[pa.StringArray, list[Ints | None]]:
+def unite(
+    lists: Sequence[pa.StringArray], in_order: bool = True
+) -> tuple[pa.StringArray, list[Ints | None]]:
     """The sorted union of lists of distinct names, and each list's codes in it.
 
-    The codes are None for a list that is the union already.
+    The codes are None for a list that is the union already. `in_order` says that each is sorted.
     """
     distinct = list({id(names): names for names in lists}.values())
     first = distinct[0]
-    if all(names.equals(first) for names in distinct[1:]) and _is_sorted(first):
+    if in_order and all(names.equals(first) for names in distinct[1:]):
         return first, [None] * len(lists)
     encoded = pa.concat_arrays(distinct).dictionary_encode()
     order = pc.sort_indices(encoded.dictionary).to_numpy()
@@ -56,7 +58,3 @@ def subchannels_of(resources: pa.StringArray, subchannels: int) -> Ints:
     if subchannels == 1:
         return np.ones(len(resources), np.int32)
     return (hashes(resources) % np.uint64(subchannels)).astype(np.int32) + 1
-
-
-def _is_sorted(names: pa.StringArray) -> bool:
-    return len(names) < 2 or bool(pc.all(pc.less(names[:-1], names[1:])).as_py())

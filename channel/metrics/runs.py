@@ -1,8 +1,12 @@
 """Arrays cut into runs of consecutive rows, each run known by the index at which it starts."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from channel.arrays import Array, Flags, Floats, Ints
+
+_BLOCK = 1 << 16
 
 
 def changes(*keys: Array) -> Flags:
@@ -41,20 +45,33 @@ def rows_of(starts: Ints, lengths: Ints) -> Ints:
     return rows
 
 
-def stable_order(key: Ints) -> Ints:
-    """A stable argsort. Packing the index beside the key lets NumPy use its far faster sort."""
-    if not len(key):
-        return np.arange(0)
-    low = int(key.min())
+def grouped(key: Ints) -> tuple[Ints, Ints]:
+    """The stable order of keys from 0 up, and where each run of equal keys then starts.
+
+    Packing the row's number beside its key lets NumPy use its far faster plain sort.
+    """
     bits = len(key).bit_length()
-    if (int(key.max()) - low).bit_length() + bits > 63:
-        return np.argsort(key, kind="stable")
-    packed: Ints = np.subtract(key, low, dtype=np.int64)
-    packed <<= bits
-    packed |= np.arange(len(key))
+    if int(key.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(key, kind="stable")
+        return order, starts_of(key[order])
+    packed: Ints = np.empty(len(key), np.int64)
+    changed = np.ones(len(key), bool)
+    for part in blocks(len(key)):
+        np.left_shift(key[part], bits, out=packed[part], dtype=np.int64)
+        packed[part] |= np.arange(part.start, part.stop)
     packed.sort()
-    packed &= (1 << bits) - 1
-    return packed
+    before = -1
+    for part in blocks(len(key)):
+        keys = packed[part] >> bits
+        np.not_equal(keys[1:], keys[:-1], out=changed[part][1:])
+        changed[part.start], before = keys[0] != before, keys[-1]
+        packed[part] &= (1 << bits) - 1
+    return packed, np.flatnonzero(changed)
+
+
+def blocks(total: int) -> Iterator[slice]:
+    """Stretches that stay in the processor's cache through several passes."""
+    return (slice(start, min(start + _BLOCK, total)) for start in range(0, total, _BLOCK))
 
 
 def pack(*pairs: tuple[Ints, Ints]) -> list[Ints]:

@@ -21,20 +21,23 @@ _BIN_BITS = 18
 _COUNT_BITS = 14
 _MOST = (1 << _COUNT_BITS) - 1
 _ZERO = 1 << (_BIN_BITS - 1)
-_CLEAR = 40_000  # the smallest double has the exponent -37,597
+_TINY = np.finfo(float).tiny  # smaller numbers share its bin
+_CLEAR = 40_000  # its exponent is about -35,800
 
 
 def bins_of(values: Floats) -> Ints:
     """Bins sort as their values do."""
-    size = np.abs(values)
-    np.maximum(size, 5e-324, out=size)
-    np.log(size, out=size)
-    size *= 1 / _LOG_GAMMA
-    np.ceil(size, out=size)
-    size += _CLEAR
-    size *= np.sign(values)
-    bins = size.astype(np.int32)
-    bins += _ZERO
+    bins = np.empty(len(values), np.int32)
+    for part in runs.blocks(len(values)):
+        size = np.abs(values[part])
+        np.maximum(size, _TINY, out=size)
+        np.log(size, out=size)
+        size *= 1 / _LOG_GAMMA
+        np.ceil(size, out=size)
+        size += _CLEAR
+        size *= np.sign(values[part])
+        bins[part] = size
+        bins[part] += _ZERO
     return bins
 
 

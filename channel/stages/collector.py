@@ -26,7 +26,7 @@ from channel.store.tables import GAUGES, READINGS
 from channel.units import ALWAYS, NEVER, now
 
 # Raw bytes that each thread may read ahead, so that parsing goes on while a batch is written.
-_READ_AHEAD = 24 << 20
+_READ_AHEAD = 80 << 20
 
 
 class Collector(Stage):

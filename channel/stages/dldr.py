@@ -9,7 +9,7 @@ from channel.stages.base import Stage, label_of, scope_in
 from channel.store import compaction, plans
 from channel.store.draft import Draft
 from channel.store.snapshot import Snapshot
-from channel.store.tables import STORED, Table
+from channel.store.tables import STORED
 
 # Bounds the files that one step holds open.
 _STEP_PARCELS = 512
@@ -48,24 +48,17 @@ class DailyLoader(Stage):
         memory = self.home.memory(self.name)
         if memory.get("compact", True):
             return False
-        for table in STORED:
-            while self._merge_some(table, memory["newest"]):
+        snapshot = Snapshot(self.home)
+        for listed in observe(self.home, lambda: [snapshot.listed(table) for table in STORED]):
+            for old, packed in compaction.due(listed, memory["newest"]):
+                # Each merge is a commit of its own, so a conflict with another stage wastes little.
+                with Commit(self.home, self.name) as commit:
+                    compaction.merge_tiles(Draft(commit), old, packed)
+                    commit.finish()
+                self.tally["files merged"] += len(old)
                 if self.stopping.is_set():
                     return True
         with Commit(self.home, self.name) as commit:
             commit.remember(memory | {"compact": True})
             self.finish(commit)
         return True
-
-    def _merge_some(self, table: Table, newest: int) -> bool:
-        """Each merge is a commit of its own, so a conflict with another stage wastes little."""
-        listed = observe(self.home, lambda: Snapshot(self.home).listed(table))
-        merges = list(compaction.due(listed, newest))
-        for old, packed in merges:
-            with Commit(self.home, self.name) as commit:
-                compaction.merge_tiles(Draft(commit), old, packed)
-                commit.finish()
-            self.tally["files merged"] += len(old)
-            if self.stopping.is_set():
-                break
-        return bool(merges)

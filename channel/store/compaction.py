@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
 
-import numpy as np
 import pyarrow as pa
 
 from channel import parallel, tuning
+from channel.metrics import runs
+from channel.metrics.frame import NO_NAMES
 from channel.metrics.names import unite
 from channel.metrics.scope import Scope
 from channel.spool.commit import ConflictError
@@ -35,10 +37,15 @@ def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], boo
             size = (tuning.TILE_ROWS // _load([tile])).bit_length() // 4
             sizes[tile.shard, tile.table.partition_name(tile.first), min(size, 2)].append(tile)
     for small in sizes.values():
-        small.sort(key=lambda tile: tile.first)
-        for start in range(0, len(small) - tuning.MERGE_FILES + 1, tuning.MERGE_FILES):
-            chosen = small[start : start + tuning.MERGE_FILES]
-            yield chosen, all(tile.last < finished // DAY * DAY for tile in chosen)
+        if len(small) >= tuning.MERGE_FILES:
+            small.sort(key=lambda tile: tile.first)
+            filled = accumulate(_load([tile]) for tile in small)
+            for _, run in groupby(
+                zip(filled, small, strict=True), lambda f: f[0] // tuning.TILE_ROWS
+            ):
+                chosen = [tile for _, tile in run]
+                if len(chosen) > 1:
+                    yield chosen, all(tile.last < finished // DAY * DAY for tile in chosen)
 
 
 def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
@@ -60,11 +67,13 @@ def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
 
 def keys_in(found: Sequence[Tile]) -> pa.StringArray:
     """The sorted names of the resources or groups that have rows in these tiles."""
-    names = pa.array([], pa.string())
+    names = NO_NAMES
     for tile in found:
         frames = tile.frames(range(len(tile.footer.groups)), ())
-        used = [frame.resources.take(np.unique(frame.resource[frame.starts])) for frame in frames]
-        names = unite([names, *used])[0]
+        used = [
+            frame.resources.take(frame.resource[runs.starts_of(frame.resource)]) for frame in frames
+        ]
+        names = unite([names, *used] if len(names) else used)[0]
     return names
 
 

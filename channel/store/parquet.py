@@ -87,7 +87,7 @@ def write(
         path,
         schema,
         store_schema=False,
-        write_statistics=[table.time.name, table.key],
+        write_statistics=[table.time.name] + [table.key] * (packed or not table.read_soon),
         write_page_checksum=True,
         write_batch_size=1 << 16,
         dictionary_pagesize_limit=1 << 30,
