@@ -4,6 +4,7 @@
 """
 
 import errno
+import gc
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -56,4 +57,7 @@ def main() -> None:
     from channel.cli.process import prepare
 
     prepare()
-    cli(prog_name="channel")
+    try:
+        cli(prog_name="channel")
+    finally:
+        gc.freeze()  # spares a last collection of everything

@@ -1,6 +1,7 @@
 """Settings for a process that is all ours. They must be made before NumPy and Arrow load."""
 
 import ctypes
+import gc
 import os
 import resource
 import sys
@@ -22,6 +23,8 @@ def prepare() -> None:
     # No linear algebra is done, so its threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     _reuse_memory()
+    # Imports make many objects and next to no garbage.
+    gc.set_threshold(50_000)
     # A query holds every file of its tables open.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):

@@ -147,7 +147,7 @@ def _run_slice(
 
 
 def _retimed(rows: Frame, time: Ints, without: str) -> Frame:
-    return replace(rows, time=time).only(*(rows.columns.keys() - {without}))
+    return rows.timed(time).only(*(rows.columns.keys() - {without}))
 
 
 def _last_instants(batches: Sequence[Scope], pending: Scope) -> Scope:

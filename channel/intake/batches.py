@@ -1,24 +1,22 @@
-"""Deliveries joined into sorted batches, in which no file gives two values for one instant."""
+"""Deliveries joined into sorted batches."""
 
-from collections import Counter, defaultdict
+import operator
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from channel import tuning
-from channel.arrays import Ints
+from channel.engine import kinds
 from channel.intake.delivery import Delivery
-from channel.metrics import runs
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame, merge
-from channel.metrics.repeats import same_values
+from channel.metrics.frame import Frame, join
+from channel.metrics.names import subchannels_of
 from channel.metrics.scope import Scope
+from channel.plan.model import Plan
+from channel.spool.parcels import Shard
 from channel.store import slices, tiles
 from channel.store.compaction import keys_in
-from channel.store.tables import SORTED_RUNS
+from channel.store.tables import READINGS, SORTED_RUNS, Table
 
 
 def grouped(deliveries: Iterable[Delivery], calendar: Calendar) -> Iterator[list[Delivery]]:
@@ -41,70 +39,45 @@ def grouped(deliveries: Iterable[Delivery], calendar: Calendar) -> Iterator[list
         yield group
 
 
-def sorted_pieces(group: Sequence[Delivery], calendar: Calendar) -> Iterator[Frame]:
-    """The group's readings, as one batch or several. Rows for one key keep their order."""
+def pieces(group: Sequence[Delivery], calendar: Calendar) -> Iterator[list[Frame]]:
+    """The group's readings, as one batch or several. Rows for one key are in their order."""
     spilled = group[0].spilled
     if not spilled:
-        frames = [frame for delivery in group for frame in delivery.frames]
-        yield merge([Frame.empty(), *frames], names_in_order=False)
+        yield [frame for delivery in group for frame in delivery.frames]
         return
     for found, part in slices.of(spilled, Scope.between(keys_in(spilled)), calendar.hour):
         # Tiles are read oldest first, but the later row of the file must come later.
         frames = [tiles.read(SORTED_RUNS, [tile], part) for tile in spilled if tile in found]
-        if piece := merge(frames):
-            yield piece
+        if any(frames):
+            yield frames
 
 
-@dataclass
-class Clashes:
-    """Rows that a later row of the same file displaced with another value, by file."""
+class Sorter:
+    """Sorts a batch, and cuts it by subchannel and kind.
 
-    readings: Counter[int] = field(default_factory=Counter)
-    lines: Counter[int] = field(default_factory=Counter)
-    pairs: dict[int, list[tuple[Ints, Ints]]] = field(default_factory=lambda: defaultdict(list))
-    example: dict[int, tuple[str, str]] = field(default_factory=dict)
+    Regular polls give the very same key columns batch after batch, so the last order is kept.
+    """
 
-    def removed_from(self, batch: Frame) -> Frame:
-        if not len(batch):
-            return batch
-        changed = batch.new_instants()
-        if changed.all():
-            return batch
-        starts = np.flatnonzero(changed | runs.changes(batch["file"]))
-        lengths = runs.lengths_of(starts, len(batch))
-        winner = np.repeat(starts + lengths - 1, lengths)
-        displaced = ~same_values(batch, np.arange(len(batch)), batch, winner)
-        rows = np.flatnonzero(displaced)
-        rows = rows[np.argsort(batch["file"][rows], kind="stable")]
-        for own in np.split(rows, runs.starts_of(batch["file"][rows])[1:]) if len(rows) else ():
-            file, lines = int(batch["file"][own[0]]), batch["line"][own]
-            self.readings[file] += len(own)
-            self.lines[file] += len(np.unique(lines))
-            self.pairs[file].append((lines, batch["line"][winner[own]]))
-            resource, metric = batch.resource[own[0]], batch.metric[own[0]]
-            self.example[file] = batch.resources[resource].as_py(), batch.metrics[metric].as_py()
-        return batch.where(~displaced)
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._keys: list[object] = []
+        self._orders: dict[tuple[Shard, Table], Frame] = {}
 
-    def refusal(self, delivery: Delivery) -> str | None:
-        if 3 * self.lines[delivery.id] <= delivery.lines:
-            return None
-        resource, metric = self.example[delivery.id]
-        first, second = (int(lines[0]) for lines in self.pairs[delivery.id][-1])
-        return (
-            f"{self.lines[delivery.id]:,} of its {delivery.lines:,} rows clash with a later row "
-            f"for the same resource, metric and time, so its key columns are wrong. Lines {first} "
-            f"and {second} both give {metric!r} of {resource!r}. Name the columns that tell them "
-            "apart in conf/channel.toml:\n\n"
-            '[[source]]\nmatch = "FILE NAME"\nresource = ["COLUMN", "COLUMN"]'
-        )
-
-    def report(self, delivery: Delivery) -> None:
-        for lines, winners in self.pairs.get(delivery.id, ()):
-            order = np.argsort(lines, kind="stable")
-            reasons = pc.binary_join_element_wise(
-                "line ",
-                pa.array(winners[order]).cast(pa.string()),
-                " gives another value for the same resource, metric and time; the later row wins",
-                "",
-            )
-            delivery.set_aside(lines[order], reasons)
+    def cut(
+        self, frames: Sequence[Frame], subchannels: int
+    ) -> Iterator[tuple[Shard, Table, Frame]]:
+        rows = join([Frame.empty(), *frames], names_in_order=False)
+        keys = [
+            subchannels,
+            *(k for f in frames for k in (f.resources, f.resource, f.metrics, f.metric)),
+        ]
+        if len(keys) != len(self._keys) or not all(map(operator.is_, keys, self._keys)):
+            order = rows.series_order() or rows.only().timed(np.arange(len(rows)))
+            owner = subchannels_of(order.resources, subchannels).take(order.series.resource)
+            self._keys, self._orders = keys, {}
+            for number in np.unique(owner).tolist():
+                own = kinds.split(self._plan, order.of_series(owner == number))
+                for table, part in zip(READINGS, own, strict=True):
+                    self._orders[Shard(number, subchannels), table] = part
+        for (shard, table), order in self._orders.items():
+            yield shard, table, rows.arranged(order).sorted()

@@ -26,11 +26,13 @@ def hourly(samples: Frame, calendar: Calendar) -> Frame:
 
 def daily(samples: Frame, calendar: Calendar) -> Frame:
     """Each series' days, with exact percentiles, and a sketch for the longer periods."""
-    hours = hourly(samples, calendar)
+    starts, hour = samples.periods(calendar.hour)
+    hours = samples.at(starts, hour, **_totals(samples, starts))
     days = rolled_up(hours, calendar.date(hours.time))
     starts = runs.offsets_of(days["count"])[:-1]
     ordered = runs.sorted_within(samples["value"], starts)
     exact = {f"p{p}": ordered[starts + _rank(days["count"], p) - 1] for p in PERCENTILES}
+    exact |= {"min": ordered[starts], "max": ordered[starts + days["count"] - 1]}
     return days.plus(**exact, sketch=sketches.of_sorted(sketches.bins_of(ordered), starts))
 
 
@@ -46,7 +48,7 @@ def group_hourly(samples: Frame, calendar: Calendar, profiles: Profiles) -> list
     name_hashes = hashes(samples.resources)
     summaries = []
     for groups, group_of in profiles.groups():
-        group = group_of[whose[starts]].astype(np.int32)
+        group = group_of.take(whose.take(starts)).astype(np.int32)
         inside = group >= 0
         if not inside.any():
             continue
@@ -101,12 +103,15 @@ def _sums(values: Floats, starts: Ints) -> Floats:
 
 
 def _statistics(samples: Frame, starts: Ints) -> dict[str, Any]:
-    value = samples["value"]
+    lowest = np.minimum.reduceat(samples["value"], starts)
+    highest = np.maximum.reduceat(samples["value"], starts)
+    return _totals(samples, starts) | {"min": lowest, "max": highest}
+
+
+def _totals(samples: Frame, starts: Ints) -> dict[str, Any]:
     columns = {
-        "count": runs.lengths_of(starts, len(value)),
-        "sum": _sums(value, starts),
-        "min": np.minimum.reduceat(value, starts),
-        "max": np.maximum.reduceat(value, starts),
+        "count": runs.lengths_of(starts, len(samples)),
+        "sum": _sums(samples["value"], starts),
     }
     if "increase" in samples.columns:
         columns["increase"] = _sums(samples["increase"], starts)
@@ -130,4 +135,4 @@ def _combined(summary: Frame, starts: Ints, period: Ints) -> Frame:
         for name, column in summary.columns.items()
         if name in _COMBINE
     }
-    return summary.at(starts, period[starts], **columns)
+    return summary.at(starts, period.take(starts), **columns)

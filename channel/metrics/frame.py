@@ -18,6 +18,31 @@ _PROBE = 4096  # rows enough to tell whether series come in runs
 
 
 @dataclass(frozen=True, eq=False)
+class Series:
+    """The runs of rows that each belong to one series."""
+
+    starts: Ints
+    lengths: Ints
+    resource: Ints
+    metric: Ints
+
+    @cached_property
+    def lasts(self) -> Ints:
+        return self.starts + self.lengths - 1
+
+    def take(self, chosen: Ints) -> "Series":
+        parts = self.starts, self.lengths, self.resource, self.metric
+        return Series(*(part.take(chosen) for part in parts))
+
+    def end_to_end(self) -> "Series":
+        """The same runs laid one after another, with neighbours of one series made one."""
+        firsts = runs.starts_of(self.resource, self.metric)
+        offsets = runs.offsets_of(self.lengths).take(np.append(firsts, len(self.starts)))
+        keys = self.resource.take(firsts), self.metric.take(firsts)
+        return Series(offsets[:-1], np.diff(offsets), *keys)
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     """Rows sorted by resource, metric and time, so that each series is one run.
 
@@ -45,18 +70,23 @@ class Frame:
         return self.columns[column]
 
     @cached_property
+    def series(self) -> Series:
+        starts = runs.starts_of(self.resource, self.metric)
+        keys = self.resource.take(starts), self.metric.take(starts)
+        return Series(starts, runs.lengths_of(starts, len(self)), *keys)
+
+    @property
     def starts(self) -> Ints:
         """The first row of each series."""
-        return runs.starts_of(self.resource, self.metric)
+        return self.series.starts
 
     @property
     def lengths(self) -> Ints:
-        return runs.lengths_of(self.starts, len(self))
+        return self.series.lengths
 
     @property
     def lasts(self) -> Ints:
-        """The last row of each series."""
-        return runs.ends_of(self.starts, len(self)) - 1
+        return self.series.lasts
 
     def plus(self, **columns: Any) -> "Frame":
         return self._same_series(columns=self.columns | columns)
@@ -64,19 +94,25 @@ class Frame:
     def only(self, *names: str) -> "Frame":
         return self._same_series(columns={n: c for n, c in self.columns.items() if n in names})
 
+    def timed(self, time: Ints) -> "Frame":
+        return self._same_series(time=time)
+
     def at(self, rows: Ints, time: Ints | None = None, /, **columns: Any) -> "Frame":
         """A new row for the series of each of these rows, with new columns."""
-        time = self.time[rows] if time is None else time
-        resource, metric = self.resource[rows], self.metric[rows]
-        return Frame(self.resources, self.metrics, resource, metric, time, columns)
+        time = self.time.take(rows) if time is None else time
+        keys = self.resource.take(rows), self.metric.take(rows)
+        return Frame(self.resources, self.metrics, *keys, time, columns)
 
     def take(self, rows: Ints) -> "Frame":
-        return self._mapped(lambda column: column.take(rows))
+        return self.at(rows, **{name: column.take(rows) for name, column in self.columns.items()})
 
     def part(self, start: int, stop: int) -> "Frame":
         if start == 0 and stop == len(self):
             return self
-        return self._mapped(lambda column: column[start:stop])
+        rows = slice(start, stop)
+        keys = self.resource[rows], self.metric[rows], self.time[rows]
+        columns = {name: column[rows] for name, column in self.columns.items()}
+        return Frame(self.resources, self.metrics, *keys, columns)
 
     def where(self, keep: Flags) -> "Frame":
         return self if keep.all() else self.take(np.flatnonzero(keep))
@@ -84,13 +120,17 @@ class Frame:
     def of_series(self, keep: Flags) -> "Frame":
         if keep.all():
             return self
-        return self._gathered(self.starts[keep], self.lengths[keep])
+        return self.arranged(self._order_of(self.series.take(np.flatnonzero(keep))))
 
     def of_metrics(self, wanted: Callable[[str], bool]) -> "Frame":
         keep = which(self.metrics, wanted)
         if keep.all() or not keep.any():
             return self if keep.all() else self.part(0, 0)
-        return self.of_series(keep[self.metric[self.starts]])
+        return self.of_series(keep.take(self.series.metric))
+
+    def metrics_used(self) -> set[str]:
+        used = np.bincount(self.series.metric, minlength=len(self.metrics)) > 0
+        return set(self.metrics.filter(used).to_pylist())
 
     def recoded(self, resources: pa.StringArray) -> "Frame":
         """The rows whose resource is among these sorted names, coded by them."""
@@ -102,12 +142,9 @@ class Frame:
         shift = codes[:1]
         if not np.array_equal(codes, np.arange(len(codes)) + shift):
             return replace(self, resources=resources, resource=codes.take(self.resource))
-        resource = self.resource + shift if shift.any() else self.resource
-        return self._same_series(resources=resources, resource=resource)
-
-    def metrics_used(self) -> set[str]:
-        used = np.bincount(self.metric[self.starts], minlength=len(self.metrics)) > 0
-        return set(self.metrics.filter(used).to_pylist())
+        if shift.any():
+            return replace(self, resources=resources, resource=self.resource + shift)
+        return self._same_series(resources=resources)
 
     def new_instants(self) -> Flags:
         """False for each row that has the series and time of the row before."""
@@ -117,111 +154,104 @@ class Frame:
 
     def periods(self, floor: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
         """The first row of each series' each period, and the period: its rows' floored time."""
-        first = floor(self.time[self.starts])
-        if np.array_equal(first, floor(self.time[self.lasts])):
+        first = floor(self.time.take(self.starts))
+        if np.array_equal(first, floor(self.time.take(self.lasts))):
             return self.starts, first
-        period = floor(self.time)
-        changed = runs.changes(period)
+        changed = np.ones(len(self), bool)
+        for part in runs.blocks(len(self) - 1):
+            period = floor(self.time[part.start : part.stop + 1])
+            np.not_equal(period[1:], period[:-1], out=changed[1:][part])
         changed[self.starts] = True
         starts = np.flatnonzero(changed)
-        return starts, period[starts]
+        return starts, floor(self.time.take(starts))
 
     def series_in(self, other: "Frame") -> Ints:
         """For each series here, the first row of the same series in the other frame, or -1."""
-        resource = codes_in(self.resources, other.resources)[self.resource[self.starts]]
-        metric = codes_in(self.metrics, other.metrics)[self.metric[self.starts]]
-        key = np.multiply(resource, len(other.metrics), dtype=np.int64) + metric
-        key[(resource < 0) | (metric < 0)] = -1
-        return runs.pick(other.starts, runs.locate(key, other._series_keys(other.starts)), -1)
+        return runs.pick(other.starts, self._series_numbers(other), -1)
 
     def rows_in(self, other: "Frame") -> Ints:
         """For each row here, the other frame's row for the same series and instant, or -1."""
         if not len(self) or not len(other):
             return np.full(len(self), -1)
-        first = self.series_in(other)
-        series = np.where(first < 0, len(other.starts), np.searchsorted(other.starts, first))
         sought, among = runs.pack(
-            (np.repeat(series, self.lengths), self.time),
-            (np.repeat(np.arange(len(other.starts)), other.lengths), other.time),
+            (np.repeat(self._series_numbers(other) + 1, self.lengths), self.time),
+            (np.repeat(np.arange(len(other.starts)) + 1, other.lengths), other.time),
         )
         return runs.locate(sought, among)
 
     def sorted(self) -> "Frame":
         """Rows that are in any order, put in order. Rows with the same key keep theirs."""
-        frame = self._sorted_by_series()
+        order = self.series_order()
+        frame = self if order is None else self.arranged(order)
         backwards = frame.time[1:] < frame.time[:-1]
-        backwards[frame.starts[1:] - 1] = False
+        backwards[frame.lasts[:-1]] = False
         if not backwards.any():
             return frame
-        series = np.repeat(np.arange(len(frame.starts)), frame.lengths)
-        (key,) = runs.pack((series, frame.time))
+        (key,) = runs.pack((np.repeat(np.arange(len(frame.starts)), frame.lengths), frame.time))
         # Series are in place and mostly hold a few sorted stretches, which suits a merge sort.
-        return frame.take(np.argsort(key, kind="stable"))
+        return frame.arranged(frame.only().timed(np.argsort(key, kind="stable")))
+
+    def series_order(self) -> "Frame | None":
+        """How to bring each series' rows together, for `arranged`. None if they already are."""
+        head = runs.changes(self.resource[:_PROBE], self.metric[:_PROBE])
+        in_runs = "series" in vars(self) or 2 * np.count_nonzero(head) <= len(head)
+        key = self._keys(self.series if in_runs else self)
+        if (key[1:] >= key[:-1]).all():
+            return None
+        order, starts = runs.grouped(key)
+        if in_runs:
+            return self._order_of(self.series.take(order))
+        firsts = order.take(starts)
+        keys = self.resource.take(firsts), self.metric.take(firsts)
+        return self._order(Series(starts, runs.lengths_of(starts, len(order)), *keys), order)
+
+    def arranged(self, order: "Frame") -> "Frame":
+        """The rows that an *order* lists: a frame that holds row numbers in place of times."""
+        columns = {name: column.take(order.time) for name, column in self.columns.items()}
+        return order._same_series(time=self.time.take(order.time), columns=columns)
+
+    def _order_of(self, chosen: Series) -> "Frame":
+        return self._order(chosen.end_to_end(), runs.rows_of(chosen.starts, chosen.lengths))
+
+    def _order(self, series: Series, rows: Ints) -> "Frame":
+        keys = np.repeat(series.resource, series.lengths), np.repeat(series.metric, series.lengths)
+        order = Frame(self.resources, self.metrics, *keys, rows)
+        vars(order)["series"] = series
+        return order
 
     def _same_series(self, **changes: Any) -> "Frame":
         frame = replace(self, **changes)
-        if "starts" in vars(self):
-            vars(frame)["starts"] = self.starts
+        if "series" in vars(self):
+            vars(frame)["series"] = self.series
         return frame
 
-    def _sorted_by_series(self) -> "Frame":
-        """Whole runs are moved where rows come in runs, and single rows where they do not."""
-        head = runs.changes(self.resource[:_PROBE], self.metric[:_PROBE])
-        if "starts" in vars(self) or 2 * np.count_nonzero(head) <= len(head):
-            key = self._series_keys(self.starts)
-            if (key[1:] >= key[:-1]).all():
-                return self
-            order, _ = runs.grouped(key)
-            return self._gathered(self.starts[order], self.lengths[order])
-        key = self._series_keys(slice(None))
-        if (key[1:] >= key[:-1]).all():
-            return self
-        rows, starts = runs.grouped(key)
-        return self._taken(rows, rows[starts], runs.lengths_of(starts, len(rows)))
+    def _series_numbers(self, other: "Frame") -> Ints:
+        resource = codes_in(self.resources, other.resources).take(self.series.resource)
+        metric = codes_in(self.metrics, other.metrics).take(self.series.metric)
+        key = other._keys(replace(self.series, resource=resource, metric=metric))
+        key[(resource < 0) | (metric < 0)] = -1
+        return runs.locate(key, other._keys(other.series))
 
-    def _gathered(self, starts: Ints, lengths: Ints) -> "Frame":
-        """These runs, each within one series, end to end."""
-        return self._taken(runs.rows_of(starts, lengths), starts, lengths)
-
-    def _taken(self, rows: Ints, starts: Ints, lengths: Ints) -> "Frame":
-        """`take`, for rows known to form runs of these lengths, of the series at `starts`."""
-        resource, metric = self.resource[starts], self.metric[starts]
-        frame = Frame(
-            self.resources,
-            self.metrics,
-            np.repeat(resource, lengths),
-            np.repeat(metric, lengths),
-            self.time.take(rows),
-            {name: column.take(rows) for name, column in self.columns.items()},
-        )
-        vars(frame)["starts"] = runs.offsets_of(lengths)[runs.starts_of(resource, metric)]
-        return frame
-
-    def _series_keys(self, rows: Ints | slice) -> Ints:
+    def _keys(self, of: "Frame | Series") -> Ints:
         kind = np.int32 if len(self.resources) * len(self.metrics) < 2**31 else np.int64
-        key: Ints = np.multiply(self.resource[rows], len(self.metrics), dtype=kind)
-        key += self.metric[rows]
+        key: Ints = np.multiply(of.resource, len(self.metrics), dtype=kind)
+        key += of.metric
         return key
-
-    def _mapped(self, change: Callable[[Any], Any]) -> "Frame":
-        keys = change(self.resource), change(self.metric), change(self.time)
-        columns = {name: change(column) for name, column in self.columns.items()}
-        return Frame(self.resources, self.metrics, *keys, columns)
 
 
 def merge(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
-    """All the rows, sorted, of one or more frames whose rows may be in any order.
+    """All the rows, sorted, of one or more frames. Rows with the same key keep their order."""
+    return join(frames, names_in_order).sorted()
 
-    Rows with the same key keep their order. A column that some frames lack is blank there.
-    """
+
+def join(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
+    """One or more frames end to end, not yet sorted. A column that some lack is blank there."""
     given = list(frames)
     filled = [frame for frame in given if len(frame)]
-    if not filled:
-        return given[0]
+    if not filled or (len(filled) == 1 and names_in_order):
+        return (filled or given)[0]
     resources, resource_codes = unite([frame.resources for frame in filled], names_in_order)
     metrics, metric_codes = unite([frame.metrics for frame in filled], names_in_order)
-    if len(filled) == 1 and resource_codes[0] is None and metric_codes[0] is None:
-        return filled[0].sorted()
     models = {name: column for frame in filled for name, column in frame.columns.items()}
     columns = {
         name: _joined([f[name] if name in f.columns else _blank(len(f), model) for f in filled])
@@ -230,7 +260,7 @@ def merge(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
     resource = _joined_codes([frame.resource for frame in filled], resource_codes)
     metric = _joined_codes([frame.metric for frame in filled], metric_codes)
     time = _joined([frame.time for frame in filled])
-    return Frame(resources, metrics, resource, metric, time, columns).sorted()
+    return Frame(resources, metrics, resource, metric, time, columns)
 
 
 def _blank(count: int, model: Array) -> Array:

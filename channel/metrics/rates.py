@@ -23,8 +23,7 @@ def rates(readings: Frame, carried: Frame) -> tuple[Frame, Frame]:
     elapsed = readings.time - previous(readings.time, carried.time)
     valid = (increase >= 0) & (increase < np.inf)
     valid[readings.starts[before < 0]] = False
-    rows = np.flatnonzero(valid)
-    samples = readings.at(rows, amount=increase[rows], seconds=elapsed[rows] / SECOND)
+    samples = readings.only().plus(amount=increase, seconds=elapsed / SECOND).where(valid)
     return samples, updated(carried, readings.take(readings.lasts))
 
 

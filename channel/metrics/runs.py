@@ -41,7 +41,8 @@ def rows_of(starts: Ints, lengths: Ints) -> Ints:
     """The index of every row of these runs, run after run."""
     offsets = offsets_of(lengths)
     rows = np.repeat(starts - offsets[:-1], lengths)
-    rows += np.arange(len(rows))
+    for part in blocks(len(rows)):
+        rows[part] += np.arange(part.start, part.stop)
     return rows
 
 
@@ -103,12 +104,14 @@ def locate(sought: Ints, among: Ints) -> Ints:
 
 def pick(values: Array, places: Ints, missing: float) -> Array:
     """`values[places]`, with `missing` where the place is -1."""
-    return np.append(values, np.array(missing, values.dtype))[places]
+    return np.append(values, np.array(missing, values.dtype)).take(places)
 
 
 def sorted_within(values: Floats, starts: Ints) -> Floats:
     """Each run sorted. Runs of like length are padded into a matrix and sorted as its rows."""
     lengths = lengths_of(starts, len(values))
+    if lengths.min() == lengths.max():
+        return np.sort(values.reshape(len(starts), -1), axis=1).ravel()
     size_class = np.frexp(lengths)[1]
     result = values.copy()
     for size in np.unique(size_class[lengths > 1]):

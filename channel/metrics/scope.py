@@ -54,8 +54,9 @@ class Scope:
         if not len(frame):
             return Scope.between(NO_NAMES)
         starts, day = frame.periods(lambda time: time // DAY)
-        first, last = frame.time[starts], frame.time[runs.ends_of(starts, len(frame)) - 1]
-        resource = frame.resource[starts]
+        first = frame.time.take(starts)
+        last = frame.time.take(runs.ends_of(starts, len(frame)) - 1)
+        resource = frame.resource.take(starts)
         (key,) = runs.pack((resource, day))
         order = np.argsort(key, kind="stable")
         days = runs.starts_of(key[order])
@@ -140,7 +141,7 @@ class Scope:
     def covers(self, resource: Ints, first: int | Ints, last: int | Ints) -> bool:
         """Whether each of these resources has its earliest interval over a closed range of time."""
         start, end = self._earliest
-        return bool((start[resource] <= first).all() and (end[resource] > last).all())
+        return bool((start.take(resource) <= first).all() and (end.take(resource) > last).all())
 
     def holds(self, resource: Ints, time: Ints) -> Flags:
         """Which rows are inside. A resource's code may be -1, for a name that is not here."""
@@ -156,8 +157,8 @@ class Scope:
         """The frame's rows that are inside."""
         if not len(frame):
             return frame
-        resource = codes_in(frame.resources, self.resources)[frame.resource[frame.starts]]
-        if self.covers(resource, frame.time[frame.starts], frame.time[frame.lasts]):
+        resource = codes_in(frame.resources, self.resources).take(frame.series.resource)
+        if self.covers(resource, frame.time.take(frame.starts), frame.time.take(frame.lasts)):
             return frame
         return frame.where(self.contains(frame))
 

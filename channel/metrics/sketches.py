@@ -47,7 +47,7 @@ def of_sorted(bins: Ints, starts: Ints) -> pa.Array:
     changed[starts] = True
     firsts = np.flatnonzero(changed)
     counts = runs.lengths_of(firsts, len(bins))
-    return _encoded(bins[firsts], counts, np.searchsorted(firsts, starts))
+    return _encoded(bins.take(firsts), counts, np.searchsorted(firsts, starts))
 
 
 def of_scattered(bins: Ints, lengths: Ints, owner: Ints) -> pa.Array:
@@ -57,7 +57,7 @@ def of_scattered(bins: Ints, lengths: Ints, owner: Ints) -> pa.Array:
     keys |= bins
     keys.sort()
     firsts = runs.starts_of(keys)
-    return _from_keys(keys[firsts], runs.lengths_of(firsts, len(keys)))
+    return _from_keys(keys.take(firsts), runs.lengths_of(firsts, len(keys)))
 
 
 def merged(sketches: pa.Array, starts: Ints) -> pa.Array:
@@ -72,7 +72,7 @@ def merged(sketches: pa.Array, starts: Ints) -> pa.Array:
     counts = keys & _MOST
     keys >>= _COUNT_BITS
     firsts = runs.starts_of(keys)
-    return _from_keys(keys[firsts], np.add.reduceat(counts, firsts))
+    return _from_keys(keys.take(firsts), np.add.reduceat(counts, firsts))
 
 
 def at_ranks(sketches: pa.Array, ranks: list[Ints]) -> list[Floats]:

@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
 from channel import parallel
-from channel.engine import kinds
 from channel.formats import KeyMemo
 from channel.intake import arrivals, batches, delivery
 from channel.intake.arrivals import Arrival
+from channel.intake.clashes import Clashes
 from channel.intake.delivery import Delivery
 from channel.metrics.calendar import Calendar
 from channel.metrics.frame import Frame
-from channel.metrics.names import subchannels_of
 from channel.plan.model import Plan
 from channel.spool import parcels
 from channel.spool.commit import Commit, identity, observe
@@ -22,7 +19,7 @@ from channel.spool.home import Home
 from channel.spool.parcels import Item, Shard
 from channel.stages.base import Stage, items_of
 from channel.store import parquet, plans, tiles
-from channel.store.tables import GAUGES, READINGS
+from channel.store.tables import GAUGES, Table
 from channel.units import ALWAYS, NEVER, now
 
 # Raw bytes that each thread may read ahead, so that parsing goes on while a batch is written.
@@ -41,6 +38,7 @@ class Collector(Stage):
         for folder in (self.trays.do, self.trays.done, self.home.failed):
             arrivals.check_movable(folder)
         plan = plans.current(self.home)
+        sorter = batches.Sorter(plan)
         with Commit(self.home, self.name) as scratch:
 
             def read(job: tuple[int, Arrival]) -> Delivery | None:
@@ -53,28 +51,29 @@ class Collector(Stage):
             with closing(parallel.stream(read, jobs, weight)) as deliveries:
                 for group in batches.grouped(filter(None, deliveries), Calendar(plan.timezone)):
                     self.pace()
-                    while not self._load(plan, group):
+                    while not self._load(plan, sorter, group):
                         continue
                     if self.stopping.is_set():
                         break
         return True
 
-    def _load(self, plan: Plan, group: Sequence[Delivery]) -> bool:
+    def _load(self, plan: Plan, sorter: batches.Sorter, group: Sequence[Delivery]) -> bool:
         """Commit a group. False, with nothing done, if one of its files has to be refused first."""
         memory = self.home.memory(self.name)
         memory["subchannels"] = self._subchannels(plan, memory)
         memory["file"] = group[-1].id
         memory["newest"] = max(memory.get("newest", ALWAYS), *(one.latest for one in group))
-        clashes = batches.Clashes()
+        clashes = Clashes()
         names = self._names(group)
         with Commit(self.home, self.name) as commit:
-            for number, piece in enumerate(batches.sorted_pieces(group, Calendar(plan.timezone))):
+            for number, piece in enumerate(batches.pieces(group, Calendar(plan.timezone))):
                 before = clashes.readings.copy()
-                batch = clashes.removed_from(piece)
+                cut = sorter.cut(piece, memory["subchannels"])
+                batch = [(shard, table, clashes.removed_from(rows)) for shard, table, rows in cut]
                 ledger = []
                 for one in group:
                     entry = self._entry(one, names[one], first=number == 0)
-                    entry["rows"] += len(piece) if one.spilled else one.readings
+                    entry["rows"] += sum(map(len, piece)) if one.spilled else one.readings
                     entry["rejected"] += clashes.readings[one.id] - before[one.id]
                     ledger.append(entry)
                 memory["batch"] = memory.get("batch", 0) + 1
@@ -158,12 +157,14 @@ class Collector(Stage):
 
 
 def _send(
-    commit: Commit, plan: Plan, memory: dict[str, Any], batch: Frame, ledger: list[dict[str, Any]]
+    commit: Commit,
+    plan: Plan,
+    memory: dict[str, Any],
+    parts: Sequence[tuple[Shard, Table, Frame]],
+    ledger: list[dict[str, Any]],
 ) -> None:
     """A parcel for every subchannel, even an empty one: the loader waits for them all."""
     count = memory["subchannels"]
-    owner = subchannels_of(batch.resources, count)
-    batch = batch.only("value", "exact", "file")
     for shard in (Shard(number, count) for number in range(1, count + 1)):
         label = {
             "batch": memory["batch"],
@@ -172,13 +173,13 @@ def _send(
             "sources": [entry["name"] for entry in ledger],
             "ledger": ledger if shard.number == 1 else [],
         }
-        own = batch.of_series(np.equal(owner, shard.number)[batch.resource[batch.starts]])
         items = [
             item
-            for table, rows in zip(READINGS, kinds.split(plan, own), strict=True)
+            for owner, table, rows in parts
+            if owner == shard
             for item in items_of(tiles.write(commit, table, rows, shard, label))
         ]
         if not items:
             items = [Item(GAUGES.name, commit.aside())]
-            parquet.write(items[0].path, GAUGES, own, label)
+            parquet.write(items[0].path, GAUGES, Frame.empty(), label)
         parcels.send(commit, memory["batch"], shard, items)

@@ -65,11 +65,12 @@ COUNTERS = Table("counters", "readings/kind=counter", _TIMESTAMP, _READING, read
 READINGS = (GAUGES, COUNTERS)
 
 # A rate is `amount / seconds`: the two whole numbers take half the room of their quotient.
+# A formula's result is its `amount`, and its `seconds` are 0.
 DERIVED = Table(
     "derived",
     "derived",
     _TIMESTAMP,
-    _required(amount=_REAL) + _optional(seconds=_REAL),
+    _required(amount=_REAL, seconds=_REAL),
     read_soon=True,
 )
 SAMPLES = (GAUGES, DERIVED)

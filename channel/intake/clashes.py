@@ -1,0 +1,69 @@
+"""Rows that give another value than a later row of the same file does, for the same key."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from channel.arrays import Ints
+from channel.intake.delivery import Delivery
+from channel.metrics import runs
+from channel.metrics.frame import Frame
+from channel.metrics.repeats import same_values
+
+
+@dataclass
+class Clashes:
+    """By file's id: how many readings were displaced, and by which lines."""
+
+    readings: Counter[int] = field(default_factory=Counter)
+    pairs: dict[int, list[tuple[Ints, Ints]]] = field(default_factory=lambda: defaultdict(list))
+    example: dict[int, tuple[str, str]] = field(default_factory=dict)
+
+    def removed_from(self, batch: Frame) -> Frame:
+        if not len(batch):
+            return batch
+        changed = batch.new_instants()
+        if changed.all():
+            return batch
+        starts = np.flatnonzero(changed | runs.changes(batch["file"]))
+        lengths = runs.lengths_of(starts, len(batch))
+        winner = np.repeat(starts + lengths - 1, lengths)
+        displaced = ~same_values(batch, np.arange(len(batch)), batch, winner)
+        rows = np.flatnonzero(displaced)
+        rows = rows[np.argsort(batch["file"][rows], kind="stable")]
+        for own in np.split(rows, runs.starts_of(batch["file"][rows])[1:]) if len(rows) else ():
+            file, lines = int(batch["file"][own[0]]), batch["line"][own]
+            self.readings[file] += len(own)
+            self.pairs[file].append((lines, batch["line"][winner[own]]))
+            resource, metric = batch.resource[own[0]], batch.metric[own[0]]
+            self.example[file] = batch.resources[resource].as_py(), batch.metrics[metric].as_py()
+        return batch.where(~displaced)
+
+    def refusal(self, delivery: Delivery) -> str | None:
+        pairs = self.pairs.get(delivery.id)
+        count = len(np.unique(np.concatenate([lines for lines, _ in pairs]))) if pairs else 0
+        if 3 * count <= delivery.lines:
+            return None
+        resource, metric = self.example[delivery.id]
+        first, second = (int(lines[0]) for lines in self.pairs[delivery.id][-1])
+        return (
+            f"{count:,} of its {delivery.lines:,} rows clash with a later row "
+            f"for the same resource, metric and time, so its key columns are wrong. Lines {first} "
+            f"and {second} both give {metric!r} of {resource!r}. Name the columns that tell them "
+            "apart in conf/channel.toml:\n\n"
+            '[[source]]\nmatch = "FILE NAME"\nresource = ["COLUMN", "COLUMN"]'
+        )
+
+    def report(self, delivery: Delivery) -> None:
+        for lines, winners in self.pairs.get(delivery.id, ()):
+            order = np.argsort(lines, kind="stable")
+            reasons = pc.binary_join_element_wise(
+                "line ",
+                pa.array(winners[order]).cast(pa.string()),
+                " gives another value for the same resource, metric and time; the later row wins",
+                "",
+            )
+            delivery.set_aside(lines[order], reasons)
