@@ -32,7 +32,7 @@ def prepare() -> None:
 
 
 def _reuse_memory() -> None:
-    """Have NumPy and Arrow share one heap, which keeps what is freed for the next batch.
+    """Have all threads share one heap, which keeps what is freed for the next batch.
 
     Otherwise each large array is fetched from the system and zeroed, which doubles a run's time.
     """
@@ -40,4 +40,3 @@ def _reuse_memory() -> None:
         mallopt(_M_MMAP_THRESHOLD, 64 << 20)
         mallopt(_M_TRIM_THRESHOLD, 512 << 20)
         mallopt(_M_ARENA_MAX, 1)
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

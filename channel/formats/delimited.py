@@ -91,12 +91,11 @@ class _Cutter:
 
     def _rows(self, block: bytes, start: int, end: int) -> Rows:
         text, first, width = memoryview(block)[start:end], self.line, len(self._header.names)
-        columns, misfits = _parse(text, self._separator, width)
+        quoted = block.find(b'"', start, end) >= 0
+        columns, misfits = _parse(text, self._separator, width, quoted)
         count = len(columns[0])
         cell_bytes = sum(text_offsets(column).item(-1) for column in columns)
-        if cell_bytes + count * width == len(text) + (text[-1] not in b"\r\n") and (
-            block.find(b'"', start, end) < 0
-        ):
+        if cell_bytes + count * width == len(text) + (text[-1] not in b"\r\n") and not quoted:
             # Cells and separators account for every byte, so each line is one row.
             self.line += count
             lines = np.arange(first, self.line)
@@ -110,7 +109,7 @@ class _Cutter:
             records, filled, unclosed = _mend_quotes(records, first, self._separator, width)
             lines = filled + first
             kept = memoryview(text_parts(take(records, filled))[1].data)
-            columns, misfits = _parse(kept, self._separator, width)
+            columns, misfits = _parse(kept, self._separator, width, quoted)
         rows = Rows(self._header, columns, lines, lambda at: _at(records, at - first), unclosed)
         return self._without(rows, misfits) if misfits else rows
 
@@ -146,7 +145,7 @@ def _options(width: int) -> tuple[pa.csv.ReadOptions, pa.csv.ConvertOptions]:
 
 
 def _parse(
-    text: memoryview, separator: str, width: int
+    text: memoryview, separator: str, width: int, quoted: bool
 ) -> tuple[list[pa.StringArray], list[tuple[int, int]]]:
     """The columns, and the place among non-empty lines and the width of rows that do not fit."""
     misfits = []
@@ -157,7 +156,7 @@ def _parse(
 
     read, convert = _options(width)
     parse = pa.csv.ParseOptions(
-        delimiter=separator, newlines_in_values=True, invalid_row_handler=skip
+        delimiter=separator, newlines_in_values=quoted, invalid_row_handler=skip
     )
     try:
         table = pa.csv.read_csv(pa.BufferReader(text or b"\n"), read, parse, convert)

@@ -28,7 +28,8 @@ VIEWS = {
         tables.SAMPLES,
         """select timestamp, resource, metric, value from {gauges}
            union all
-           select timestamp, resource, metric, amount / if(seconds > 0, seconds, 1) from {derived}""",
+           select timestamp, resource, metric, amount / if(seconds > 0, seconds, 1)
+           from {derived}""",
     ),
     **{
         table.name: _as_stored(table)

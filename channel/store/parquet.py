@@ -143,7 +143,8 @@ def read(
     fields = [f for f in table.columns if columns is None or f.name in columns]
     names = [table.key, "metric"] if table.has_metric else [table.key]
     wanted = [table.time.name, *names, *(field.name for field in fields)]
-    reader = pq.ParquetReader()
+    # NumPy's heap, since these arrays come and go along with its own.
+    reader = pq.ParquetReader(pa.system_memory_pool())
     reader.open(
         source, metadata=footer.metadata, read_dictionary=names, page_checksum_verification=True
     )
