@@ -32,6 +32,17 @@ class Source:
 class Metric:
     match: str = "*"
     kind: Literal["gauge", "counter"] = "gauge"
+    bits: Literal[32, 64] = 64
+    max_rate: float | str | None = None  # per second; text is an expression over properties
+    max_gap: int | None = None
+    uptime: str | None = None  # the name of the resource's uptime metric
+    interval: int | None = None
+
+
+@dataclass(frozen=True)
+class Formula:
+    name: str
+    expr: str
 
 
 @dataclass(frozen=True)
@@ -46,13 +57,22 @@ class Group:
 
 @dataclass(frozen=True)
 class Threshold:
-    """One of `above` and `below` is set. `metric` is a name or a glob."""
+    """One of `above`, `below` and `baseline` is set. `metric` is a name or a glob."""
 
     name: str
     metric: str
     above: float | None = None
     below: float | None = None
     severity: str = "warning"
+    group: str | None = None  # a group's name, such as "core" or "site=ams"
+    clear: float | None = None
+    lasting: int | None = None  # the key `for`
+    average: int | None = None
+    allowance: int | None = None
+    per: Literal["day", "week", "month"] = "day"
+    baseline: float | None = None  # standard deviations
+    days: int = 7
+    side: Literal["above", "below", "both"] = "both"
 
 
 @dataclass(frozen=True)
@@ -62,15 +82,21 @@ class Plan:
     subchannels: int = 1
     sources: tuple[Source, ...] = ()
     metrics: tuple[Metric, ...] = ()
+    formulas: tuple[Formula, ...] = ()  # each after those that it uses
     groups: tuple[Group, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
     history: tuple[str, ...] = ("*",)
+    retention: tuple[tuple[str, int], ...] = ()  # by table's name, or "done"
     # `resource`, `valid_from` (null: always), then a text column for each property (null: none).
     # Rows are sorted by resource and then by time.
     inventory: pa.Table | None = field(default=None, compare=False)
 
     def source_rule(self, file_name: str) -> Source:
         return next((s for s in self.sources if matches(file_name, s.match)), Source())
+
+    def keeps(self, table: str) -> int | None:
+        """How long a table's rows are kept, if `[retention]` says."""
+        return dict(self.retention).get(table)
 
     def metric_rule(self, metric: str) -> Metric:
         return next((m for m in self.metrics if matches(metric, m.match)), Metric())
