@@ -12,9 +12,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from channel.plan.durations import duration, written
 from channel.plan.model import INVENTORY_KEYS, Plan
-from channel.plan.sections import RULES, SETTINGS, Rules
-from channel.plan.values import shown
+from channel.plan.rules import Rules
+from channel.plan.sections import RULES, SETTINGS
+from channel.plan.values import Check, shown
 
 PLAN_KEY = b"channel.plan"
 
@@ -40,10 +42,10 @@ def changes(old: Plan, new: Plan) -> list[str]:
     """A sentence for each difference, other than the plans' numbers."""
     sentences = []
     for name, settings in SETTINGS.items():
-        for key in settings.keys:
-            before, after = (getattr(plan, settings.field_of(key)) for plan in (old, new))
+        for key, check in settings.keys.items():
+            before, after = settings.value(old, key), settings.value(new, key)
             if before != after:
-                sentences.append(f"[{name}] {_change(key, before, after)}.")
+                sentences.append(f"[{name}] {_change(key, check, before, after)}.")
     for name, rules in RULES.items():
         before, after = getattr(old, rules.field), getattr(new, rules.field)
         sentences += [f"[[{name}]] {change}." for change in _rule_changes(rules, before, after)]
@@ -61,8 +63,11 @@ def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
 
 
-def _change(key: str, before: object, after: object) -> str:
-    was, now = ("unset" if value is None else shown(value) for value in (before, after))
+def _change(key: str, check: Check, before: Any, after: Any) -> str:
+    was, now = (
+        "unset" if value is None else shown(written(value) if check is duration else value)
+        for value in (before, after)
+    )
     return f"{key} changed from {was} to {now}"
 
 
@@ -72,10 +77,11 @@ def _rule_changes(rules: Rules, old: Sequence[Any], new: Sequence[Any]) -> Itera
     yield from (f"{name} was added" for name in after if name not in before)
     kept = [name for name in before if name in after]
     for name in kept:
-        for key, value in before[name].items():
-            if value != after[name][key]:
-                yield f"{name}: {_change(key, value, after[name][key])}"
-    if kept != [name for name in after if name in before]:
+        for key, check in rules.keys.items():
+            was, now = (each[name][rules.field_of(key)] for each in (before, after))
+            if was != now:
+                yield f"{name}: {_change(key, check, was, now)}"
+    if rules.ordered and kept != [name for name in after if name in before]:
         yield "entries are in another order"
 
 

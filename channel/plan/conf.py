@@ -1,7 +1,8 @@
 """Read `conf/` into a plan. A mistake is reported with its file, its key and its fix."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ from typing import Any
 import xxhash
 
 from channel.errors import ConfigError
+from channel.plan import formulas, thresholds
 from channel.plan.model import Plan
-from channel.plan.sections import RULES, SETTINGS, Rules
+from channel.plan.rules import Rules
+from channel.plan.sections import RULES, SETTINGS
 from channel.plan.values import BadValueError, Check, did_you_mean, shown
 
 SETTINGS_FILE = "channel.toml"
@@ -26,7 +29,8 @@ def load(conf_dir: Path) -> Plan:
     if content := _text(path):
         from channel.plan import inventory  # its imports are slow, and many homes have none
 
-        return replace(plan, inventory=inventory.parse(content, plan.timezone, str(path)))
+        numeric = formulas.numeric_properties(plan)
+        return replace(plan, inventory=inventory.parse(content, plan.timezone, str(path), numeric))
     return plan
 
 
@@ -67,13 +71,39 @@ def _plan(path: Path) -> Plan:
     for name, content in document.items():
         if name in SETTINGS and isinstance(content, dict):
             settings = SETTINGS[name]
-            checked = _checked(content, settings.keys, f"{path}: [{name}]")
-            fields |= {settings.field_of(key): value for key, value in checked.items()}
+            for key, advice in settings.refused.items():
+                if key in content:
+                    raise ConfigError(f"{path}: [{name}]: {advice}")
+            fields |= settings.fields(_checked(content, settings.keys, f"{path}: [{name}]"))
         elif name in RULES and _is_entries(content):
             fields[RULES[name].field] = _rules(content, RULES[name], f"{path}: [[{name}]]")
         else:
             raise ConfigError(f"{path}: {_stray(name, content)}")
-    return Plan(**fields)
+    return _linked(Plan(**fields), path)
+
+
+def _linked(plan: Plan, path: Path) -> Plan:
+    """Check what entries say about each other, and put the formulas in order."""
+
+    def place(table: str, number: int, rule: object, key: str) -> str:
+        return f"{path}: [[{table}]] {RULES[table].place(number, vars(rule))}, key {shown(key)}"
+
+    for number, threshold in enumerate(plan.thresholds, 1):
+        with _at(place("threshold", number, threshold, "group")):
+            thresholds.check_group(threshold, plan.groups)
+    for number, formula in enumerate(plan.formulas, 1):
+        with _at(place("formula", number, formula, "expr")):
+            formulas.check_hyphens(formula, plan)
+    with _at(f"{path}: [[formula]]"):
+        return replace(plan, formulas=formulas.in_order(plan.formulas))
+
+
+@contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except BadValueError as error:
+        raise ConfigError(f"{place}: {error}") from None
 
 
 def _is_entries(content: object) -> bool:
@@ -109,10 +139,8 @@ def _checked(entry: dict[str, Any], keys: Mapping[str, Check], place: str) -> di
             raise ConfigError(
                 f"{place}: unknown key {shown(key)}.{hint} The keys here are {', '.join(keys)}."
             )
-        try:
+        with _at(f"{place}, key {shown(key)}"):
             checked[key] = keys[key](value)
-        except BadValueError as error:
-            raise ConfigError(f"{place}, key {shown(key)}: {error}") from None
     return checked
 
 
@@ -120,19 +148,17 @@ def _rules(entries: list[dict[str, Any]], rules: Rules, heading: str) -> tuple[A
     built = []
     numbers: dict[str, int] = {}
     for number, entry in enumerate(entries, 1):
-        name = rules.name_of(entry)
-        place = f"{heading} number {number}" + (f" ({name})" if name else "")
+        place = f"{heading} {rules.place(number, entry)}"
         checked = _checked(entry, rules.keys, place)
         for key, example in rules.required.items():
             if key not in checked:
                 raise ConfigError(
                     f"{place}: `{key}` is missing. Add a line such as {key} = {shown(example)}."
                 )
-        rule = rules.model(**checked)
-        try:
+        rule = rules.model(**{rules.field_of(key): value for key, value in checked.items()})
+        with _at(place):
+            rules.check_keys(checked)
             rules.check(rule)
-        except BadValueError as error:
-            raise ConfigError(f"{place}: {error}") from None
         name = rules.name_of(vars(rule))
         if numbers.setdefault(name, number) != number:
             raise ConfigError(

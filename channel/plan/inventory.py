@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from channel.errors import ConfigError
-from channel.plan.model import INVENTORY_KEYS
+from channel.plan.model import INVENTORY_KEYS, NUMBER
 from channel.plan.values import shown
 from channel.units import ALWAYS, from_datetime
 
@@ -57,8 +57,13 @@ class _Sheet:
         return next(islice(self.rows(), row, None))[0]
 
 
-def parse(content: str, timezone: str, file: str) -> pa.Table | None:
-    """The inventory, or None if it lists nothing. `file` is for messages."""
+def parse(
+    content: str, timezone: str, file: str, numeric: Mapping[str, str] | None = None
+) -> pa.Table | None:
+    """The inventory, or None if it lists nothing. `file` is for messages.
+
+    `numeric` has the properties that must be numbers, each with the rule that needs it.
+    """
     if not content.strip():
         return None
     sheet = _sheet(content.replace("\r\n", "\n").replace("\r", "\n"), file)
@@ -72,6 +77,10 @@ def parse(content: str, timezone: str, file: str) -> pa.Table | None:
     valid_from = _valid_from(cells, timezone, sheet)
     order = _order(resource, valid_from, sheet)
     properties = {name: cells[name] for name in cells.column_names if name not in INVENTORY_KEYS}
+    users = {name.casefold(): user for name, user in (numeric or {}).items()}
+    for name in properties:
+        if name.casefold() in users:
+            _check_numbers(cells, name, users[name.casefold()], sheet)
     return pa.table({"resource": resource, "valid_from": valid_from} | properties).take(order)
 
 
@@ -161,6 +170,21 @@ def _check_rows(sheet: _Sheet, strict: bool) -> None:
             raise sheet.error(
                 line, f"expected {expected} cells as in the header, found {len(cells)}. {fix}"
             )
+
+
+def _check_numbers(cells: pa.Table, name: str, user: str, sheet: _Sheet) -> None:
+    texts = cells[name]
+    numbers = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, None).cast(pa.float64())
+    wrong = pc.and_not(texts.is_valid(), pc.is_finite(numbers).fill_null(False))
+    if count := pc.sum(wrong).as_py():
+        row = pc.index(wrong, True).as_py()
+        others = f" The column has {count:,} such cells." if count > 1 else ""
+        raise sheet.error(
+            sheet.line_of(row),
+            f"`{name}` of {shown(cells['resource'][row].as_py())} is {shown(texts[row].as_py())}, "
+            f"and {user} needs a number. Write it with no unit or thousands separator, as 1000, "
+            f"2.5 or 1e9, or leave the cell empty.{others}",
+        )
 
 
 def _valid_from(cells: pa.Table, timezone: str, sheet: _Sheet) -> pa.TimestampArray:

@@ -9,6 +9,7 @@ import pyarrow as pa
 Column = str | int  # a name, or a position from 1
 
 INVENTORY_KEYS = ("resource", "valid_from")  # the inventory's other columns are properties
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"  # a property that expressions can use
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,8 @@ import pyarrow.compute as pc
 from channel.arrays import Floats, Ints
 from channel.plan.directory import directory_of
 from channel.plan.globs import matching
-from channel.plan.model import Group, Plan
+from channel.plan.model import NUMBER, Group, Plan
 from channel.units import ALWAYS, NEVER
-
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 class _Versions(NamedTuple):
@@ -84,7 +82,7 @@ class Profiles:
         """A property of each version. NaN where it is missing or no finite number."""
         encoded = self.text(property).dictionary_encode()
         distinct = encoded.dictionary
-        numeric = pc.if_else(pc.match_substring_regex(distinct, _NUMBER), distinct, None)
+        numeric = pc.if_else(pc.match_substring_regex(distinct, NUMBER), distinct, None)
         numbers = numeric.cast(pa.float64()).take(encoded.indices).to_numpy(zero_copy_only=False)
         return np.where(np.isfinite(numbers), numbers, np.nan)
 

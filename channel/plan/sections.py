@@ -3,44 +3,43 @@
 A new key is a field in the model and a line here. Reading, compiling and comparing follow.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
-from channel.plan import values
-from channel.plan.model import Group, Metric, Source, Threshold
-from channel.plan.values import BadValueError, Check, one_of, several, text
+from channel.plan import formulas, thresholds, values
+from channel.plan.durations import duration
+from channel.plan.model import Formula, Group, Metric, Source, Threshold
+from channel.plan.rules import Rules as Rules
+from channel.plan.rules import Settings
+from channel.plan.values import BadValueError, one_of, several, text
 
 # Each subchannel is a process and a file in every batch; more than this is surely a slip.
 MOST_SUBCHANNELS = 256
 
+MOST_BASELINE_DAYS = 60  # each is carried in every series' state
 
-@dataclass(frozen=True)
-class Settings:
-    """A `[table]`. Each key sets the plan's field of that name, or the one in `renamed`."""
+_PERIODS = ("hourly", "daily", "weekly", "monthly")
+_RETAINED = (
+    "readings",
+    *(f"{scope}_{period}" for scope in ("resource", "group") for period in _PERIODS),
+    "violations",
+    "files",
+    *(f"ewma_{tier}" for tier in ("day", "week", "month", "year")),
+    "done",
+)
 
-    keys: Mapping[str, Check]
-    renamed: Mapping[str, str] = field(default_factory=dict)
 
-    def field_of(self, key: str) -> str:
-        return self.renamed.get(key, key)
-
-
-@dataclass(frozen=True)
-class Rules:
-    """A `[[table]]`. Each entry becomes a `model` in the plan's `field`."""
-
-    field: str
-    model: Callable[..., Any]
-    keys: Mapping[str, Check]
-    named_by: tuple[str, ...]  # the first of these keys that is set tells entries apart
-    required: Mapping[str, str]  # each with a value to suggest
-    check: Callable[[Any], None] = lambda rule: None  # for keys that depend on each other
-
-    def name_of(self, entry: Mapping[str, Any]) -> str:
-        """How messages refer to an entry, such as `name = "hot"`."""
-        key = next((key for key in self.named_by if entry.get(key)), None)
-        return f"{key} = {values.shown(entry[key])}" if key else ""
+def _check_metric(entry: Mapping[str, Any]) -> None:
+    for key in ("bits", "max_rate", "max_gap", "uptime"):
+        if key in entry and entry.get("kind") != "counter":
+            raise BadValueError(
+                f'`{key}` is only for counters. Set kind = "counter", or remove it.'
+            )
+    if entry.get("bits") == 32 and "max_rate" not in entry:
+        raise BadValueError(
+            "bits = 32 needs `max_rate`, or every reset would pass for a wrap. Add the highest "
+            'possible rate per second, such as max_rate = 1.25e7 or "resource.speed / 8".'
+        )
 
 
 def _check_group(group: Group) -> None:
@@ -58,13 +57,6 @@ def _check_group(group: Group) -> None:
         )
 
 
-def _check_threshold(threshold: Threshold) -> None:
-    if threshold.above is None and threshold.below is None:
-        raise BadValueError("the limit is missing. Add `above` or `below`, such as above = 90.")
-    if threshold.above is not None and threshold.below is not None:
-        raise BadValueError("`above` and `below` are both set. Give each a [[threshold]].")
-
-
 SETTINGS = {
     "channel": Settings(
         {
@@ -75,6 +67,14 @@ SETTINGS = {
     "history": Settings(
         {"metrics": several(text, may_be_empty=True)},
         renamed={"metrics": "history"},
+    ),
+    "retention": Settings(
+        dict.fromkeys(_RETAINED, duration),
+        gathered="retention",
+        refused={
+            "samples": "`samples` follows `readings`. Set `readings` instead.",
+            "last_hour": "`last_hour` is always the newest hour of `samples`. Remove the key.",
+        },
     ),
 }
 
@@ -104,9 +104,23 @@ RULES = {
         {
             "match": text,
             "kind": one_of("gauge", "counter"),
+            "bits": values.bits,
+            "max_rate": formulas.max_rate,
+            "max_gap": duration,
+            "uptime": text,
+            "interval": duration,
         },
         named_by=("match",),
         required={"match": "*_octets"},
+        check_keys=_check_metric,
+    ),
+    "formula": Rules(
+        "formulas",
+        Formula,
+        {"name": text, "expr": formulas.expr},
+        named_by=("name",),
+        required={"name": "in_bits", "expr": "8 * in_octets"},
+        ordered=False,
     ),
     "group": Rules(
         "groups",
@@ -130,9 +144,20 @@ RULES = {
             "above": values.number,
             "below": values.number,
             "severity": text,
+            "group": text,
+            "clear": values.number,
+            "for": duration,
+            "average": duration,
+            "allowance": duration,
+            "per": one_of("day", "week", "month"),
+            "baseline": values.positive,
+            "days": values.whole(1, MOST_BASELINE_DAYS),
+            "side": one_of("above", "below", "both"),
         },
         named_by=("name",),
         required={"name": "hot", "metric": "utilization"},
-        check=_check_threshold,
+        check=thresholds.check,
+        check_keys=thresholds.check_keys,
+        renamed=(("for", "lasting"),),
     ),
 }

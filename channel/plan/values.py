@@ -22,10 +22,10 @@ def shown(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], likeness: float = 0.7) -> str:
     """A question that offers the closest choice, or nothing if none is close."""
     folded = {choice.casefold(): choice for choice in choices}
-    close = get_close_matches(word.casefold(), folded, n=1, cutoff=0.7)
+    close = get_close_matches(word.casefold(), folded, n=1, cutoff=likeness)
     return f" Did you mean {shown(folded[close[0]])}?" if close else ""
 
 
@@ -52,6 +52,18 @@ def number(value: object) -> float:
     if not abs(value) <= sys.float_info.max:
         raise _wrong("a finite number", value)
     return float(value)
+
+
+def positive(value: object) -> float:
+    if (checked := number(value)) <= 0:
+        raise _wrong("a number above zero", value)
+    return checked
+
+
+def bits(value: object) -> int:
+    if not isinstance(value, int) or value not in (32, 64):
+        raise _wrong("32 or 64", value, _unquote(value))
+    return value
 
 
 def whole(least: int, most: int) -> Check:

@@ -151,7 +151,7 @@ def test_every_field_of_the_model_has_a_key():
 
     assert reached == {field.name for field in fields(Plan)} - {"number", "inventory"}
     for rules in RULES.values():
-        assert set(rules.keys) == {field.name for field in fields(rules.model)}
+        assert set(map(rules.field_of, rules.keys)) == {field.name for field in fields(rules.model)}
 
 
 @pytest.mark.parametrize(("name", "section"), (SETTINGS | RULES).items(), ids=[*SETTINGS, *RULES])
