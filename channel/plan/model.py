@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
+
+if TYPE_CHECKING:
+    from channel.plan.alerts import Receiver
 
 Column = str | int  # a name, or a position from 1
 
@@ -86,6 +89,7 @@ class Plan:
     formulas: tuple[Formula, ...] = ()  # each after those that it uses
     groups: tuple[Group, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
+    receivers: tuple["Receiver", ...] = ()
     history: tuple[str, ...] = ("*",)
     retention: tuple[tuple[str, int], ...] = ()  # by table's name, or "done"
     # `resource`, `valid_from` (null: always), then a text column for each property (null: none).
@@ -98,6 +102,12 @@ class Plan:
     def keeps(self, table: str) -> int | None:
         """How long a table's rows are kept, if `[retention]` says."""
         return dict(self.retention).get(table)
+
+    def kind(self, metric: str) -> Literal["gauge", "counter", "formula"]:
+        """Delivered readings that have a formula's name are stored, but give no samples."""
+        if any(formula.name == metric for formula in self.formulas):
+            return "formula"
+        return self.metric_rule(metric).kind
 
     def metric_rule(self, metric: str) -> Metric:
         return next((m for m in self.metrics if matches(metric, m.match)), Metric())

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from channel.plan import formulas, thresholds, values
+from channel.plan.alerts import RECEIVERS
 from channel.plan.durations import duration
 from channel.plan.model import Formula, Group, Metric, Source, Threshold
-from channel.plan.rules import Rules as Rules
-from channel.plan.rules import Settings
+from channel.plan.rules import Rules, Settings
 from channel.plan.values import BadValueError, one_of, several, text
 
 # Each subchannel is a process and a file in every batch; more than this is surely a slip.
@@ -160,4 +160,5 @@ RULES = {
         check_keys=thresholds.check_keys,
         renamed=(("for", "lasting"),),
     ),
+    "alert": RECEIVERS,
 }

@@ -7,7 +7,8 @@ import pytest
 
 from channel.plan import inventory
 from channel.plan.compiled import changes, from_table, to_table
-from channel.plan.model import Group, Metric, Plan, Source, Threshold
+from channel.plan.model import Formula, Group, Metric, Plan, Source, Threshold
+from channel.units import DAY, MINUTE
 
 
 def listing(text):
@@ -20,7 +21,9 @@ FULL = Plan(
     timezone="Asia/Kolkata",
     subchannels=3,
     sources=(Source("*.csv", timestamp=1, resource=("host", 2), metrics=("bytes-*",)),),
-    metrics=(Metric("*_octets", "counter"), Metric()),
+    metrics=(Metric("*_octets", "counter", 32, "resource.speed", MINUTE), Metric()),
+    formulas=(Formula("a", "2 * m"), Formula("b", "3 * m")),
+    retention=(("readings", 90 * DAY),),
     groups=(Group(by="site"), Group(name="core", match=("c*",), where=(("role", "p"),))),
     thresholds=(HOT,),
     history=(),
@@ -45,6 +48,18 @@ def test_a_plan_comes_back_from_parquet(plan, tmp_path):
         ({"number": 8}, []),
         ({"subchannels": 1}, ["[channel] subchannels changed from 3 to 1."]),
         ({"history": ("*",)}, ['[history] metrics changed from [] to ["*"].']),
+        ({"formulas": FULL.formulas[::-1]}, []),
+        (
+            {"retention": (("done", 14 * DAY),)},
+            [
+                '[retention] readings changed from "90d" to unset.',
+                '[retention] done changed from unset to "2w".',
+            ],
+        ),
+        (
+            {"thresholds": (replace(HOT, lasting=90 * MINUTE),)},
+            ['[[threshold]] name = "hot": for changed from unset to "1h30m".'],
+        ),
         ({"sources": ()}, ['[[source]] match = "*.csv" was removed.']),
         ({"groups": (*FULL.groups, Group(by="role"))}, ['[[group]] by = "role" was added.']),
         ({"metrics": FULL.metrics[::-1]}, ["[[metric]] entries are in another order."]),

@@ -158,6 +158,8 @@ def test_every_field_of_the_model_has_a_key():
 def test_every_key_is_documented_under_its_table(name, section):
     page = (REPOSITORY / "docs/configuration.md").read_text(encoding="utf-8")
     [part] = [part for part in page.split("\n## ") if f"[{name}]" in part.partition("\n")[0]]
+    if name == "alert":
+        part = (REPOSITORY / "docs/alerts.md").read_text(encoding="utf-8")
 
     assert [key for key in section.keys if f"| `{key}` |" not in part] == []
 
