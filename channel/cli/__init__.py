@@ -13,7 +13,7 @@ import click
 
 from channel.errors import ChannelError
 
-COMMANDS = ("init", "run", "query", "status", "inspect", "demo")
+COMMANDS = ("init", "run", "query", "status", "inspect", "replay", "demo")
 
 
 class _Commands(click.Group):

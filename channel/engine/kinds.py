@@ -1,6 +1,6 @@
 """Readings are filed as gauges or counters, and filed again if a new plan says otherwise."""
 
-from channel.metrics.frame import Frame
+from channel.metrics.frame import Frame, merge
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
 from channel.store import slices, tiles
@@ -9,13 +9,13 @@ from channel.store.tables import READINGS
 
 
 def split(plan: Plan, readings: Frame) -> tuple[Frame, Frame]:
-    """The gauges' readings and the counters'."""
+    """The gauges' readings and the others'."""
     return _of_kind(plan, readings, gauge=True), _of_kind(plan, readings, gauge=False)
 
 
-def misfiled(plan: Plan, gauges: Frame, counters: Frame) -> Scope:
+def misfiled(plan: Plan, gauges: Frame, counters: Frame) -> Frame:
     wrong = _of_kind(plan, gauges, gauge=False), _of_kind(plan, counters, gauge=True)
-    return Scope.union(map(Scope.around, wrong))
+    return merge(frame.only() for frame in wrong)
 
 
 def refile(draft: Draft, plan: Plan, scope: Scope) -> None:
@@ -31,4 +31,4 @@ def refile(draft: Draft, plan: Plan, scope: Scope) -> None:
 
 
 def _of_kind(plan: Plan, readings: Frame, gauge: bool) -> Frame:
-    return readings.of_metrics(lambda metric: (plan.metric_rule(metric).kind == "gauge") == gauge)
+    return readings.of_metrics(lambda metric: (plan.kind(metric) == "gauge") == gauge)

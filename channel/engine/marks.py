@@ -13,8 +13,10 @@ import pyarrow as pa
 from channel.arrays import Flags, Ints
 from channel.metrics import runs
 from channel.metrics.frame import Frame, merge
+from channel.metrics.names import subchannels_of
 from channel.metrics.scope import EVERY_METRIC, Scope
 from channel.store import tiles
+from channel.store.compaction import keys_in
 from channel.store.draft import Draft
 from channel.store.parquet import no_frame
 from channel.store.tables import MARKS
@@ -111,3 +113,19 @@ def _stored(draft: Draft, names: pa.StringArray, needed: Ints) -> Frame:
 
 def _marks(names: pa.StringArray, resource: Ints, time: Ints) -> Frame:
     return Frame(names, EVERY_METRIC, resource, np.zeros(len(time), np.int32), time)
+
+
+def own(draft: Draft, end: int = NEVER) -> Frame:
+    """The marks, before an instant, of all the resources that the draft's subchannel owns."""
+    found = draft.tiles([MARKS], last=end - 1)
+    names = keys_in(found)
+    names = names.filter(subchannels_of(names, draft.shard.of) == draft.shard.number)
+    return tiles.read(MARKS, found, Scope.between(names, end=end))
+
+
+def spans(draft: Draft) -> Scope:
+    """Each resource, from its first mark to its last: the time in which it has readings."""
+    marks = own(draft)
+    return Scope.of(
+        marks.resources, marks.series.resource, marks.time[marks.starts], marks.time[marks.lasts]
+    )

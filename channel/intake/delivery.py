@@ -20,7 +20,7 @@ from channel.spool.parcels import WHOLE
 from channel.store import tiles
 from channel.store.tables import SORTED_RUNS
 from channel.store.tiles import Tile
-from channel.units import ALWAYS, DAY, NEVER, now
+from channel.units import ALWAYS, DAY, NEVER, iso, now
 
 
 @dataclass(eq=False)
@@ -31,6 +31,7 @@ class Delivery:
     id: int
     raw: RawFile
     scratch: Commit
+    horizon: int  # readings before this have been purged
     frames: list[Frame] = field(default_factory=list)
     spilled: list[Tile] = field(default_factory=list)
     readings: int = 0
@@ -76,6 +77,12 @@ class Delivery:
             frame.time > now() + DAY,
             "the time is more than a day in the future: check the poller's clock",
         )
+        if self.horizon > ALWAYS:
+            reason = (
+                f"retention has purged the readings before {iso(self.horizon)}, so this one's "
+                "period cannot be worked out again"
+            )
+            frame = self._without(frame, frame.time < self.horizon, reason)
         if not len(frame):
             return
         self.readings += len(frame)
@@ -100,11 +107,11 @@ class Delivery:
 
 
 def read(
-    arrival: Arrival, number: int, plan: Plan, memo: KeyMemo, scratch: Commit
+    arrival: Arrival, number: int, plan: Plan, horizon: int, memo: KeyMemo, scratch: Commit
 ) -> Delivery | None:
     """None if the file went away or changed while it was being read."""
     raw = RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone, memo)
-    delivery = Delivery(arrival, number, raw, scratch)
+    delivery = Delivery(arrival, number, raw, scratch, horizon)
     try:
         try:
             for chunk in raw:

@@ -18,6 +18,9 @@ from channel.plan.profiles import Profiles
 
 PERCENTILES = (50, 95, 99)
 
+# Means that differ only by rounding are a tie, which the earlier hour wins.
+_TIE = 1e-13
+
 
 def hourly(samples: Frame, calendar: Calendar) -> Frame:
     starts, hour = samples.periods(calendar.hour)
@@ -28,6 +31,7 @@ def daily(samples: Frame, calendar: Calendar) -> Frame:
     """Each series' days, with exact percentiles, and a sketch for the longer periods."""
     starts, hour = samples.periods(calendar.hour)
     hours = samples.at(starts, hour, **_totals(samples, starts))
+    hours = hours.plus(busy_mean=hours["sum"] / hours["count"], busy_hour=hour)
     days = rolled_up(hours, calendar.date(hours.time))
     starts = runs.offsets_of(days["count"])[:-1]
     ordered = runs.sorted_within(samples["value"], starts)
@@ -135,4 +139,7 @@ def _combined(summary: Frame, starts: Ints, period: Ints) -> Frame:
         for name, column in summary.columns.items()
         if name in _COMBINE
     }
+    if "busy_hour" in summary.columns:
+        columns["busy_mean"], rows = runs.first_highest(summary["busy_mean"], starts, _TIE)
+        columns["busy_hour"] = summary["busy_hour"].take(rows)
     return summary.at(starts, period.take(starts), **columns)

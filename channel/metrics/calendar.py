@@ -90,23 +90,26 @@ class Calendar:
         return _Eras(eras.start[era], eras.end[era], eras.offset[era])
 
 
-def period(date: Ints, length: str) -> Ints:
-    """The first date of each date's "day", "week" (from Monday) or "month"."""
+def period_numbers(date: Ints, length: str) -> Ints:
+    """Consecutive numbers for each "day", "week" (from Monday) or "month"."""
     if length == "month":
-        return _months(date, 0)
-    return date if length == "day" else date - (date // DAY + 3) % 7 * DAY
+        return date.view("datetime64[us]").astype("datetime64[M]").view(np.int64)
+    return date // DAY if length == "day" else (date // DAY + 3) // 7
+
+
+def period_starts(number: Ints, length: str) -> Ints:
+    """The first date of each numbered period."""
+    if length == "month":
+        return number.view("datetime64[M]").astype("datetime64[us]").view(np.int64)
+    return number * DAY if length == "day" else (number * 7 - 3) * DAY
+
+
+def period(date: Ints, length: str) -> Ints:
+    return period_starts(period_numbers(date, length), length)
 
 
 def period_end(date: Ints, length: str) -> Ints:
-    if length == "month":
-        return _months(date, 1)
-    return period(date, length) + (DAY if length == "day" else 7 * DAY)
-
-
-def _months(date: Ints, later: int) -> Ints:
-    month = date.view("datetime64[us]").astype("datetime64[M]") + np.timedelta64(later, "M")
-    first: Ints = month.astype("datetime64[us]").view(np.int64)
-    return first
+    return period_starts(period_numbers(date, length) + 1, length)
 
 
 @lru_cache(maxsize=256)

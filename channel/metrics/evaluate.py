@@ -1,39 +1,88 @@
 """The one computation: a stretch of readings, a plan and the state carried in give the samples,
-the violations and the state carried out. Fresh, late and replayed data all come through here.
+violations, poll history and the state carried out. Fresh, late and replayed data all come here.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from channel.metrics.frame import Frame, merge
-from channel.metrics.rates import rates
-from channel.metrics.samples import as_samples
-from channel.metrics.thresholds import violations
-from channel.plan.model import Plan, matches
+import numpy as np
 
-State = dict[str, Frame]
+from channel.metrics import ewma, formulas, rates
+from channel.metrics.frame import Frame, merge
+from channel.metrics.samples import as_derived, as_samples
+from channel.metrics.scope import Scope
+from channel.metrics.state import State
+from channel.metrics.thresholds import Thresholds
+from channel.plan.model import Plan, matches
+from channel.plan.profiles import Profiles
 
 
 @dataclass(frozen=True)
 class Outcome:
     derived: Frame
     violations: list[Frame]
+    moments: Frame
+    history: dict[ewma.Tier, list[Frame]]
     state: State
 
 
-def evaluate(plan: Plan, gauges: Frame, counters: Frame, carried: State) -> Outcome:
-    """All the frames share one array of resource names."""
-    derived, last_readings = rates(counters, carried["counters"])
+def evaluate(
+    plan: Plan, legs: Scope, gauges: Frame, counters: Frame, carried: State, moments: Frame
+) -> Outcome:
+    """`legs` has one interval for each resource, and every frame is coded by its names.
 
-    def watched(metric: str) -> bool:
-        return matches(metric, *(rule.metric for rule in plan.thresholds))
+    `moments` are those of earlier hours, for baselines.
+    """
+    # Sums of huge values may overflow. They come out infinite, in their own series only.
+    with np.errstate(over="ignore", invalid="ignore"):
+        profiles = Profiles(plan, legs.resources)
+        is_uptime = {rule.uptime for rule in plan.metrics}.__contains__
+        uptimes = merge(frame.of_metrics(is_uptime) for frame in (gauges, counters))
+        reboots, last_uptimes = rates.reboots(uptimes, carried["uptimes"].of_metrics(is_uptime))
 
-    samples = merge(
-        [
-            gauges.of_metrics(watched).only("value"),
-            as_samples(derived.of_metrics(watched)).only("value"),
-        ]
-    )
-    found = [violations(rule, samples, carried["violations"]) for rule in plan.thresholds]
-    open_runs = merge([carried["violations"].part(0, 0), *(still for _, still in found)])
-    state = {"counters": last_readings, "violations": open_runs}
-    return Outcome(derived, [reported for reported, _ in found], state)
+        def is_counter(metric: str) -> bool:
+            return plan.kind(metric) == "counter"
+
+        counted, last_readings = rates.rates(
+            plan,
+            profiles,
+            counters.of_metrics(is_counter),
+            carried["counters"].of_metrics(is_counter),
+            reboots,
+        )
+        needs_rates = plan.formulas or plan.history or plan.thresholds
+        samples = [gauges, as_samples(counted)] if needs_rates else [gauges]
+        results = formulas.results(plan.formulas, samples, profiles)
+        samples += results
+
+        thresholds = Thresholds(plan, profiles, samples, carried)
+        violations, new_moments, state = thresholds.apply(legs, moments)
+        history, sums = _history(plan, samples, carried["ewma"])
+    state |= {"counters": last_readings, "uptimes": last_uptimes, "ewma": sums}
+    derived = merge([counted, *map(as_derived, results)])
+    return Outcome(derived, violations, new_moments, history, state)
+
+
+def _history(
+    plan: Plan, samples: Sequence[Frame], carried: Frame
+) -> tuple[dict[ewma.Tier, list[Frame]], Frame]:
+    """Each tier's rows, with those of carried intervals that got no more samples. And the state."""
+
+    def wanted(metric: str) -> bool:
+        return matches(metric, *plan.history)
+
+    carried = carried.of_metrics(wanted)
+    rows: dict[ewma.Tier, list[Frame]] = {tier: [] for tier in ewma.TIERS}
+    states = []
+    resumed = np.full(len(carried), np.iinfo(np.int64).max)
+    for own in filter(None, (frame.only("value").of_metrics(wanted) for frame in samples)):
+        means, state = ewma.means(own, carried)
+        states.append(state)
+        head = carried.series_in(own)
+        resumed[head >= 0] = own.time[head[head >= 0]]
+        for tier in ewma.TIERS:
+            rows[tier].append(means[tier])
+    for tier in ewma.TIERS:
+        finished = carried.time // tier.interval < resumed // tier.interval
+        rows[tier].insert(0, ewma.standing(carried, tier).where(finished))
+    return rows, merge([carried.where(resumed == np.iinfo(np.int64).max), *states])

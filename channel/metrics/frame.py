@@ -88,7 +88,7 @@ class Frame:
     def lasts(self) -> Ints:
         return self.series.lasts
 
-    def plus(self, **columns: Any) -> "Frame":
+    def plus(self, /, **columns: Any) -> "Frame":
         return self._same_series(columns=self.columns | columns)
 
     def only(self, *names: str) -> "Frame":

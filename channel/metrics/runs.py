@@ -107,6 +107,15 @@ def pick(values: Array, places: Ints, missing: float) -> Array:
     return np.append(values, np.array(missing, values.dtype)).take(places)
 
 
+def first_highest(values: Floats, starts: Ints, tolerance: float = 0) -> tuple[Floats, Ints]:
+    """Each run's highest value, and the first row that has it, within a relative tolerance."""
+    highest = np.fmax.reduceat(values, starts)
+    with np.errstate(invalid="ignore"):
+        enough = np.fmin(highest, highest - np.abs(highest) * tolerance)
+    rows = np.flatnonzero(~(values < np.repeat(enough, lengths_of(starts, len(values)))))
+    return highest, rows.take(np.searchsorted(rows, starts))
+
+
 def sorted_within(values: Floats, starts: Ints) -> Floats:
     """Each run sorted. Runs of like length are padded into a matrix and sorted as its rows."""
     lengths = lengths_of(starts, len(values))

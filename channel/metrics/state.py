@@ -10,6 +10,8 @@ from channel.metrics.names import codes_in
 # Running sums differ in their last bits with how the samples were cut into steps.
 _SUM_TOLERANCE = 1e-13
 
+State = dict[str, Frame]  # by part, such as "counters"
+
 
 def updated(carried: Frame, newer: Frame) -> Frame:
     """The newer rows, and the carried rows of every other series."""
@@ -30,7 +32,7 @@ def differing(old: Frame, new: Frame) -> Flags:
     for name in old.columns.keys() | new.columns.keys():
         before, after = old.columns.get(name, 0), new.columns.get(name, 0)
         if name.endswith("_sum"):
-            same &= np.isclose(before, after, rtol=_SUM_TOLERANCE, atol=0)
+            same &= np.isclose(before, after, rtol=_SUM_TOLERANCE, atol=0, equal_nan=True)
         elif isinstance(before, np.ndarray | int):
             same &= before == after
         else:

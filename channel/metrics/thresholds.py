@@ -1,10 +1,7 @@
-"""Violations: runs of a series' samples beyond a limit.
+"""Thresholds of every kind. Each gives its samples a *badness*, which is worse when higher."""
 
-A *run* is a row with `threshold`, `started`, `samples` and `peak`. While it is open its time is
-that of its last sample, and it is carried; once it has ended, its time is that of the sample
-that ended it.
-"""
-
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,50 +9,146 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from channel.arrays import Flags
-from channel.metrics import runs
+from channel.metrics import allowances, averages, baselines, breaches
+from channel.metrics.calendar import Calendar
 from channel.metrics.frame import Frame, merge
-from channel.plan.model import Threshold, matches
-from channel.units import NEVER
+from channel.metrics.properties import in_group
+from channel.metrics.samples import of_metrics
+from channel.metrics.scope import Scope
+from channel.metrics.state import State
+from channel.plan.model import Plan, Threshold, matches
+from channel.plan.profiles import Profiles
+from channel.units import NEVER, SECOND
+
+# A series that never varies has no deviation, and rounding must not take it past its own mean.
+_ROUNDING = 1e-9
 
 
-def violations(rule: Threshold, samples: Frame, carried: Frame) -> tuple[Frame, Frame]:
-    """One threshold's violations (those still open have the time NEVER), and its open runs."""
-    samples = samples.of_metrics(lambda metric: matches(metric, rule.metric))
-    own = pc.equal(carried["threshold"], rule.name).to_numpy(zero_copy_only=False)
-    carried = carried.where(own).of_metrics(lambda metric: matches(metric, rule.metric))
-    sign, limit = (1, rule.above) if rule.above is not None else (-1, -(rule.below or 0))
-    badness = samples["value"] * sign
-    found = _runs(
-        samples.plus(value=badness), badness > limit, carried.plus(peak=carried["peak"] * sign)
-    )
-    found = found.plus(peak=found["peak"] * sign, threshold=pa.repeat(rule.name, len(found)))
-    is_open = found["ended"] == NEVER
-    reported = replace(found, time=found["ended"]).plus(
-        severity=pa.repeat(rule.severity, len(found))
-    )
-    kept = ("threshold", "started", "samples", "peak")
-    return reported.only(*kept, "severity"), found.where(is_open).only(*kept)
+class Thresholds:
+    """Applies a plan's thresholds to one stretch of samples."""
+
+    def __init__(
+        self, plan: Plan, profiles: Profiles, samples: Sequence[Frame], carried: State
+    ) -> None:
+        self._rules = plan.thresholds
+        self._calendar = Calendar(plan.timezone)
+        self._profiles = profiles
+        self._samples = samples
+        self._carried = carried
+        self._selections: dict[tuple[str, ...], Frame] = {}
+        self._state: dict[str, list[Frame]] = defaultdict(list)
+
+    def apply(self, legs: Scope, history: Frame) -> tuple[list[Frame], Frame, State]:
+        """The violations, timed by their end (NEVER if open); baselines' moments; and the state."""
+        patterns = [rule.metric for rule in self._rules if rule.baseline is not None]
+        carried = self._carried["moments"].of_metrics(_matching(*patterns))
+        moments = baselines.moments(self._selected(*patterns), carried, self._calendar)
+        self._state["moments"].append(moments.take(moments.lasts))
+        moments = replace(legs, end=np.full(len(legs), NEVER)).select(moments)
+        history = merge([history, moments])
+
+        self._keep_windows()
+        found = [self._violations(rule, history) for rule in self._rules]
+        state = {
+            part: merge([self._carried[part].part(0, 0), *self._state[part]])
+            for part in ("violations", "allowances", "windows", "moments")
+        }
+        return found, moments, state
+
+    def _violations(self, rule: Threshold, history: Frame) -> Frame:
+        samples = self._selected(rule.metric)
+        if rule.average is not None:
+            samples = self._averaged(rule.metric, rule.average)
+        samples, beyond, holds = self._judged(rule, samples, history)
+        if rule.group is not None:
+            member = in_group(rule.group, samples, self._profiles)
+            beyond, holds = beyond & member, holds & member
+
+        if rule.allowance is not None:
+            carried = self._own("allowances", rule)
+            found, state = allowances.overspent(
+                samples, beyond, carried, rule.allowance, rule.per, self._calendar
+            )
+            found = found.plus(peak=found["worst"] * _sign(rule))
+            self._state["allowances"].append(_named(state, rule))
+        else:
+            carried = self._own("violations", rule)
+            bad = (
+                beyond if rule.clear is None else breaches.latched(samples, beyond, holds, carried)
+            )
+            found = breaches.runs_of(samples, bad, carried)
+            is_open = found["ended"] == NEVER
+            self._state["violations"].append(_named(found.where(is_open).only(*breaches.RUN), rule))
+            seconds = (np.where(is_open, found.time, found["ended"]) - found["started"]) / SECOND
+            long_enough = found.time - found["started"] >= (rule.lasting or 0)
+            found = found.timed(found["ended"]).plus(seconds=seconds).where(long_enough)
+        found = _named(found.only("started", "samples", "peak", "seconds"), rule)
+        return found.plus(severity=pa.repeat(rule.severity, len(found)))
+
+    def _judged(
+        self, rule: Threshold, samples: Frame, history: Frame
+    ) -> tuple[Frame, Flags, Flags]:
+        """The samples with their badness; which are beyond the limit; which keep a run going."""
+        if rule.baseline is not None:
+            mean, deviation = baselines.usual(samples, history, rule.days, self._calendar)
+            away = samples["value"] - mean
+            badness = (
+                np.abs(away) if rule.side == "both" else away if rule.side == "above" else -away
+            )
+            beyond = badness > rule.baseline * deviation + _ROUNDING * np.abs(mean)
+            return samples.plus(badness=badness), beyond, beyond
+        sign = _sign(rule)
+        badness = samples["value"] * sign
+        beyond = badness > sign * (rule.above or rule.below or 0)
+        holds = beyond if rule.clear is None else badness > sign * rule.clear
+        return samples.plus(badness=badness), beyond, holds
+
+    def _averaged(self, pattern: str, window: int) -> Frame:
+        rows = self._with_windows(pattern)
+        return rows.only().plus(value=averages.moving_means(rows, window)).where(rows["fresh"])
+
+    def _keep_windows(self) -> None:
+        """Carry each series' samples as far back as its longest average reaches."""
+        rules = [rule for rule in self._rules if rule.average is not None]
+        rows = self._with_windows(*(rule.metric for rule in rules))
+        reach = [
+            max((rule.average or 0 for rule in rules if matches(metric, rule.metric)), default=0)
+            for metric in rows.metrics.to_pylist()
+        ]
+        opens = rows.time[rows.lasts] - np.array(reach, np.int64)[rows.series.metric]
+        self._state["windows"].append(
+            rows.only("value").where(rows.time > np.repeat(opens, rows.lengths))
+        )
+
+    def _with_windows(self, *patterns: str) -> Frame:
+        fresh, old = (
+            self._selected(*patterns),
+            self._carried["windows"].of_metrics(_matching(*patterns)),
+        )
+        return merge(
+            [old.plus(fresh=np.zeros(len(old), bool)), fresh.plus(fresh=np.ones(len(fresh), bool))]
+        )
+
+    def _selected(self, *patterns: str) -> Frame:
+        if patterns not in self._selections:
+            self._selections[patterns] = of_metrics(self._samples, _matching(*patterns))
+        return self._selections[patterns]
+
+    def _own(self, part: str, rule: Threshold) -> Frame:
+        carried = self._carried[part]
+        own = carried.where(
+            pc.equal(carried["threshold"], rule.name).to_numpy(zero_copy_only=False)
+        )
+        return own.of_metrics(_matching(rule.metric)).only(*(own.columns.keys() - {"threshold"}))
 
 
-def _runs(samples: Frame, bad: Flags, carried: Frame) -> Frame:
-    """Every run, with `ended`, and timed by its last sample. Higher values are worse."""
-    new_series = np.zeros(len(samples) + 1, bool)
-    new_series[samples.starts] = new_series[-1] = True
-    rows = np.flatnonzero(bad)
-    begins = np.flatnonzero(runs.changes(rows - np.arange(len(rows))) | new_series[rows])
-    counts = runs.lengths_of(begins, len(rows))
-    first, after = rows[begins], rows[begins] + counts
-    time = np.append(samples.time, NEVER)
-    started, peak = time[first], np.maximum.reduceat(samples["value"][rows], begins)
+def _matching(*patterns: str) -> Callable[[str], bool]:
+    return lambda metric: matches(metric, *patterns)
 
-    # A carried run goes on if its series' first sample is bad, and otherwise ends there.
-    head = carried.series_in(samples)
-    joins = runs.locate(head, first)
-    going, run = joins >= 0, joins[joins >= 0]
-    started[run] = carried["started"][going]
-    counts[run] += carried["samples"][going]
-    peak[run] = np.maximum(peak[run], carried["peak"][going])
-    ended = np.where(new_series[after], NEVER, time[after])
-    fresh = samples.at(after - 1, started=started, samples=counts, peak=peak, ended=ended)
-    rest = carried.only("started", "samples", "peak").plus(ended=time[head]).where(~going)
-    return merge([fresh, rest]) if len(rest) else fresh
+
+def _sign(rule: Threshold) -> int:
+    return 1 if rule.above is not None else -1
+
+
+def _named(rows: Frame, rule: Threshold) -> Frame:
+    return rows.plus(threshold=pa.repeat(rule.name, len(rows)))

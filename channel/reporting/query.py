@@ -9,16 +9,18 @@ import duckdb
 import pyarrow as pa
 
 from channel.errors import ChannelError, ConfigError
+from channel.plan.model import Plan
 from channel.reporting.statistics import table_stats
 from channel.reporting.views import VIEWS
 from channel.spool.commit import observe
 from channel.spool.home import Home
 from channel.store import plans
 from channel.store.snapshot import Snapshot
-from channel.store.tables import Table
+from channel.store.tables import SAMPLES, Table
 from channel.store.tiles import Tile
+from channel.units import HOUR, iso, now
 
-TABLES = (*VIEWS, "table_stats")
+TABLES = (*VIEWS, "last_hour", "table_stats")
 
 _SQL_TYPES = {
     "timestamp[us, tz=UTC]": "timestamptz",
@@ -40,6 +42,8 @@ def result_of(home: Home, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
     words = set(re.findall(r"\w+", sql.lower()))
     wanted = [name for name in TABLES if name in words] or list(TABLES)
     views = {name: VIEWS[name] for name in wanted if name in VIEWS}
+    if "last_hour" in wanted:
+        views["samples"] = VIEWS["samples"]
 
     def look() -> tuple[dict[Table, list[Tile]], pa.Table | None]:
         snapshot = Snapshot(home)
@@ -49,14 +53,18 @@ def result_of(home: Home, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
         }
         return opened, table_stats(snapshot) if "table_stats" in wanted else None
 
-    zone = plans.current(home).timezone
+    plan = plans.current(home)
     opened, statistics = observe(home, look)
     scans = {table.name: _scan(table, tiles) for table, tiles in opened.items()}
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         try:
-            connection.execute(f"set TimeZone = {_quoted(zone)}; set enable_progress_bar = false")
+            connection.execute(
+                f"set TimeZone = {_quoted(plan.timezone)}; set enable_progress_bar = false"
+            )
             for name, view in views.items():
                 connection.execute(f"create view {name} as {view.sql.format_map(scans)}")
+            if "last_hour" in wanted:
+                connection.execute(f"create view last_hour as {_last_hour(plan, opened)}")
             if statistics is not None:
                 connection.register("table_stats", statistics)
             rows = connection.sql(sql)
@@ -69,6 +77,16 @@ def result_of(home: Home, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
             raise ConfigError(_with_paths(str(error), opened)) from error
         except duckdb.Error as error:
             raise ChannelError(_with_paths(str(error), opened)) from error
+
+
+def _last_hour(plan: Plan, opened: dict[Table, list[Tile]]) -> str:
+    newest = max((tile.last for table in SAMPLES for tile in opened[table]), default=0)
+    since = _quoted(iso(min(newest, now()) - HOUR))
+    globs = ((_quoted(glob), _quoted(glob.replace("\\", "\\\\"))) for glob in plan.history)
+    kept = [f"metric = {name} or metric glob {glob}" for name, glob in globs]
+    return (
+        f"from samples where timestamp > timestamptz {since} and ({' or '.join(kept) or 'false'})"
+    )
 
 
 def _scan(table: Table, tiles: list[Tile]) -> str:

@@ -31,18 +31,10 @@ VIEWS = {
            select timestamp, resource, metric, amount / if(seconds > 0, seconds, 1)
            from {derived}""",
     ),
-    **{
-        table.name: _as_stored(table)
-        for table in (
-            tables.RESOURCE_HOURLY,
-            tables.RESOURCE_DAILY,
-            tables.GROUP_HOURLY,
-            tables.GROUP_DAILY,
-        )
-    },
+    **{table.name: _as_stored(table) for table in (*tables.AGGREGATES, *tables.EWMA.values())},
     "violations": View(
         (tables.VIOLATIONS,),
-        """select threshold, resource, metric, severity, started, ended, samples, peak
+        """select threshold, resource, metric, severity, started, ended, samples, peak, seconds
            from {violations}""",
     ),
     "files": View(

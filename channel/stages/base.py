@@ -51,6 +51,18 @@ class Stage(ABC):
         self.on_commit()
 
 
+def passed_on(label: dict[str, Any], sources: list[str]) -> dict[str, Any]:
+    """The label for what is made from several batches, given the last one's."""
+    keys = "batch", "plan", "newest", "horizon", "replay"
+    return {key: label[key] for key in keys} | {"sources": sources}
+
+
+def alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether two batches may be worked on in one step. A replay always has its own."""
+    same = one["plan"] == other["plan"] and one["horizon"] == other["horizon"]
+    return same and (one["batch"] == other["batch"] or not (one["replay"] or other["replay"]))
+
+
 def label_of(parcel: Parcel) -> dict[str, Any]:
     return parquet.read_footer(parcel.items[0].path).label
 

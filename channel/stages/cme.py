@@ -1,21 +1,23 @@
-"""The complex metric engine for one subchannel: repeats, rates, thresholds and hourly figures."""
+"""The complex metric engine for one subchannel: from readings to samples, violations and hours."""
 
 from itertools import takewhile
 from typing import Any
 
 from channel import tuning
-from channel.engine import summaries
+from channel.engine import hours, marks
 from channel.engine.admit import admit
-from channel.engine.rerun import rerun
+from channel.engine.legs import Legs
+from channel.engine.rerun import close_before, rerun
 from channel.metrics.calendar import Calendar
 from channel.metrics.scope import Scope
 from channel.spool import parcels
 from channel.spool.commit import Commit
 from channel.spool.parcels import Parcel
-from channel.stages.base import Stage, items_of, label_of, scope_item
+from channel.stages.base import Stage, alike, items_of, label_of, passed_on, scope_item
 from channel.store import plans
 from channel.store.draft import Draft
 from channel.store.tables import READINGS, VIOLATIONS
+from channel.units import ALWAYS, DAY
 
 
 class MetricEngine(Stage):
@@ -25,11 +27,11 @@ class MetricEngine(Stage):
             return False
         last, last_label = taken[-1]
         plan = plans.numbered(self.home, last_label["plan"])
-        calendar = Calendar(plan.timezone)
-        label = {key: last_label[key] for key in ("batch", "plan", "newest")}
-        label["sources"] = [name for _, own in taken for name in own["sources"]]
+        label = passed_on(last_label, [name for _, own in taken for name in own["sources"]])
         with Commit(self.home, self.name) as commit:
             draft = Draft(commit, last.shard)
+            if label["horizon"] > ALWAYS:
+                close_before(Legs(draft, plan, label), label["horizon"])
             changes, heads, rows = [], [], 0
             for parcel, own in taken:
                 batch = [draft.borrow(t, path) for t in READINGS for path in parcel.holding(t.name)]
@@ -38,19 +40,23 @@ class MetricEngine(Stage):
                 heads.append(own | {"repeated": admitted.repeated, "replaced": admitted.replaced})
                 rows += sum(tile.rows for tile in batch)
 
-            result = rerun(draft, plan, changes, label)
-            hours = Scope.union(s.mapped(calendar.hour, calendar.hour_end) for s in result.changed)
-            tiles = result.for_loader + summaries.resource_hours(draft, plan, hours, label)
+            legs = Legs(draft, plan, label)
+            changed = _replay(legs, *label["replay"]) if label["replay"] else rerun(legs, changes)
+            calendar = Calendar(plan.timezone)
+            changed = changed.mapped(calendar.hour, calendar.hour_end)
+            tiles = legs.results.for_loader + hours.resource_hours(draft, plan, changed, label)
 
             # Every batch gets its parcel. The last one carries the results of them all.
             for (parcel, _), head in zip(taken, heads, strict=True):
                 items = [
                     scope_item(
-                        commit, "changed", hours if parcel is last else Scope.union([]), head
+                        commit, "changed", changed if parcel is last else Scope.union([]), head
                     )
                 ]
                 if parcel is last:
-                    items.append(scope_item(commit, "covered", Scope.union(result.covered), label))
+                    items.append(
+                        scope_item(commit, "covered", Scope.union(legs.results.covered), label)
+                    )
                     items += items_of(tiles)
                 parcels.send(commit, parcel.batch, parcel.shard, items)
             self.finish(commit, [parcel for parcel, _ in taken])
@@ -66,5 +72,20 @@ class MetricEngine(Stage):
         for parcel in waiting:
             parcel.verify()
         labelled = [(parcel, label_of(parcel)) for parcel in waiting]
-        cuts = [(parcel.shard, label["plan"]) for parcel, label in labelled]
-        return labelled[: len(list(takewhile(lambda cut: cut == cuts[0], cuts)))]
+        return list(
+            takewhile(
+                lambda one: one[0].shard == waiting[0].shard and alike(one[1], labelled[0][1]),
+                labelled,
+            )
+        )
+
+
+def _replay(legs: Legs, start: int, end: int) -> Scope:
+    """Rerun every resource over a range. Gives where its aggregates must be made again."""
+    legs.until = end
+    spans = marks.spans(legs.draft)
+    rerun(legs, [spans.clipped(start, end)])
+    # Under another time zone, old rows may lie a little beyond the readings.
+    return spans.mapped(lambda first: first - 2 * DAY, lambda last: last + 2 * DAY).clipped(
+        start, end
+    )

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from channel import parallel
+from channel.engine import retention
 from channel.formats import KeyMemo
 from channel.intake import arrivals, batches, delivery
 from channel.intake.arrivals import Arrival
@@ -14,7 +15,7 @@ from channel.metrics.calendar import Calendar
 from channel.metrics.frame import Frame
 from channel.plan.model import Plan
 from channel.spool import parcels
-from channel.spool.commit import Commit, identity, observe
+from channel.spool.commit import Commit, identity, observe, working
 from channel.spool.home import Home
 from channel.spool.parcels import Item, Shard
 from channel.stages.base import Stage, items_of
@@ -32,6 +33,37 @@ class Collector(Stage):
         self._memo = KeyMemo()
 
     def work(self) -> bool:
+        return self._collect() or self._move_horizon()
+
+    def replay(self, start: int, end: int) -> int:
+        """Send a batch that asks for a range to be recomputed. Gives where it can start."""
+        with working(self.home, self.name):
+            plan, memory = plans.current(self.home), self.home.memory(self.name)
+            start = max(start, retention.first_open_day(plan, memory.get("horizon", ALWAYS)))
+            if memory and start < end:
+                self._announce(plan, memory, (start, end))
+        return start
+
+    def _move_horizon(self) -> bool:
+        """Readings are purged behind a horizon that travels with the batches, so every stage has
+        finished with them first. It moves only between backlogs, which may come in any order."""
+        plan, memory = plans.current(self.home), self.home.memory(self.name)
+        horizon = retention.horizon(plan, min(memory.get("newest", ALWAYS), now()))
+        if horizon <= memory.get("horizon", ALWAYS):
+            return False
+        self._announce(plan, memory | {"horizon": horizon})
+        return True
+
+    def _announce(
+        self, plan: Plan, memory: dict[str, Any], replay: tuple[int, int] | None = None
+    ) -> None:
+        memory |= {"subchannels": self._subchannels(plan, memory), "batch": memory["batch"] + 1}
+        with Commit(self.home, self.name) as commit:
+            _send(commit, plan, memory, [], [], replay)
+            commit.remember(memory)
+            self.finish(commit)
+
+    def _collect(self) -> bool:
         found = arrivals.waiting(self.trays.do)
         if not found:
             return False
@@ -39,10 +71,11 @@ class Collector(Stage):
             arrivals.check_movable(folder)
         plan = plans.current(self.home)
         sorter = batches.Sorter(plan)
+        horizon = retention.first_open_day(plan, self.home.memory(self.name).get("horizon", ALWAYS))
         with Commit(self.home, self.name) as scratch:
 
             def read(job: tuple[int, Arrival]) -> Delivery | None:
-                return delivery.read(job[1], job[0], plan, self._memo, scratch)
+                return delivery.read(job[1], job[0], plan, horizon, self._memo, scratch)
 
             def weight(job: tuple[int, Arrival]) -> float:
                 return min(max(job[1].status.st_size / _READ_AHEAD, 1 / 64), 1)
@@ -162,6 +195,7 @@ def _send(
     memory: dict[str, Any],
     parts: Sequence[tuple[Shard, Table, Frame]],
     ledger: list[dict[str, Any]],
+    replay: tuple[int, int] | None = None,
 ) -> None:
     """A parcel for every subchannel, even an empty one: the loader waits for them all."""
     count = memory["subchannels"]
@@ -170,6 +204,8 @@ def _send(
             "batch": memory["batch"],
             "plan": plan.number,
             "newest": min(memory["newest"], now()),
+            "horizon": memory.get("horizon", ALWAYS),
+            "replay": replay,
             "sources": [entry["name"] for entry in ledger],
             "ledger": ledger if shard.number == 1 else [],
         }

@@ -1,18 +1,22 @@
 """The hourly loader: brings the subchannels in step, and loads the hourly tables."""
 
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 from channel import tuning
-from channel.engine import ledger, summaries
+from channel.engine import hours, ledger
+from channel.engine.legs import intervals_ending_in
+from channel.metrics.ewma import TIERS
 from channel.metrics.scope import Scope
 from channel.spool import parcels
 from channel.spool.commit import Commit
 from channel.spool.parcels import WHOLE, Parcel
-from channel.stages.base import Stage, label_of, scope_in, scope_item
+from channel.stages.base import Stage, alike, label_of, passed_on, scope_in, scope_item
 from channel.store import plans
 from channel.store.draft import Draft
-from channel.store.tables import FILES, RESOURCE_HOURLY, VIOLATIONS
+from channel.store.tables import EWMA, FILES, RESOURCE_HOURLY, VIOLATIONS
+from channel.units import NEVER
 
 
 class HourlyLoader(Stage):
@@ -22,18 +26,39 @@ class HourlyLoader(Stage):
             return False
         labels = [label for _, label in taken]
         plan = plans.numbered(self.home, labels[-1]["plan"])
-        label = {key: labels[-1][key] for key in ("batch", "plan", "newest")}
-        label["sources"] = [
-            name for p, own in taken if p.shard.number == 1 for name in own["sources"]
+        sources = [
+            name for parcel, own in taken if parcel.shard.number == 1 for name in own["sources"]
         ]
+        label = passed_on(labels[-1], sources)
         with Commit(self.home, self.name) as commit:
             draft = Draft(commit)
-            changed = Scope.union([_load(draft, parcel) for parcel, _ in taken]).compact()
+            revisions = [_Revision.of(parcel, own) for parcel, own in taken]
+            covered = Scope.union(revision.covered for revision in revisions if plan.receivers)
+            before = draft.read(VIOLATIONS, covered)
+            for revision in revisions:
+                revision.load(draft)
             draft.shard = WHOLE
+            if len(covered):
+                from channel import alerts  # only a plan with receivers pays for the import
+
+                after = draft.read(VIOLATIONS, covered)
+                alerts.record(
+                    commit,
+                    plan,
+                    before,
+                    after,
+                    label["batch"],
+                    label["newest"],
+                    bool(label["replay"]),
+                )
             draft.add(draft.write(FILES, ledger.file_rows(labels)))
-            summaries.note_resources(draft, changed)
-            groups = summaries.groups_of(plan, changed)
-            summaries.group_hours(draft, plan, groups)
+
+            changed = Scope.union(revision.changed for revision in revisions).compact()
+            hours.note_resources(draft, changed)
+            groups = hours.groups_of(plan, changed)
+            if label["replay"]:
+                groups = Scope.union([groups, hours.stored_groups(draft, changed)])
+            hours.group_hours(draft, plan, groups)
             items = [
                 scope_item(commit, "changed", changed, label),
                 scope_item(commit, "groups", groups, label),
@@ -54,16 +79,31 @@ class HourlyLoader(Stage):
             for parcel in parts:
                 parcel.verify()
             labelled = [(parcel, label_of(parcel)) for parcel in parts]
-            if ready and labelled[0][1]["plan"] != ready[0][1]["plan"]:
+            if ready and not alike(labelled[0][1], ready[0][1]):
                 break
             ready += labelled
         return ready
 
 
-def _load(draft: Draft, parcel: Parcel) -> Scope:
-    """Put a parcel's rows in place of those that they revise. Returns where samples changed."""
-    draft.shard = parcel.shard
-    changed, covered = scope_in(parcel, "changed"), scope_in(parcel, "covered")
-    for table, scope in ((RESOURCE_HOURLY, changed), (VIOLATIONS, covered)):
-        draft.replace(table, scope, [draft.borrow(table, p) for p in parcel.holding(table.name)])
-    return changed
+@dataclass(frozen=True)
+class _Revision:
+    """A subchannel's parcel: new rows, and the stretches in which they replace the old."""
+
+    parcel: Parcel
+    changed: Scope
+    covered: Scope
+    until: int  # violations that start from here on are not revised
+
+    @staticmethod
+    def of(parcel: Parcel, label: dict[str, Any]) -> "_Revision":
+        until = label["replay"][1] if label["replay"] else NEVER
+        return _Revision(parcel, scope_in(parcel, "changed"), scope_in(parcel, "covered"), until)
+
+    def load(self, draft: Draft) -> None:
+        draft.shard = self.parcel.shard
+        draft.delete(RESOURCE_HOURLY, self.changed)
+        draft.delete(VIOLATIONS, self.covered, lambda old: old["started"] < self.until, ["started"])
+        for tier in TIERS:
+            draft.delete(EWMA[tier.name], intervals_ending_in(self.covered, tier))
+        for table in (RESOURCE_HOURLY, VIOLATIONS, *EWMA.values()):
+            draft.load(draft.borrow(table, path) for path in self.parcel.holding(table.name))

@@ -27,4 +27,5 @@ class PlanBuilder(Stage):
             self.say(f"Plan {number} applies to what is computed from now on:")
             for difference in differences:
                 self.say(f"  {difference}")
+            self.say("To apply it to the past: channel replay --from DATE --to DATE")
         return True

@@ -27,7 +27,7 @@ def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], boo
     days: dict[object, list[Tile]] = defaultdict(list)
     sizes: dict[object, list[Tile]] = defaultdict(list)
     for tile in listed:
-        if not tile.packed and tile.last < finished // DAY * DAY:
+        if not tile.packed and not tile.table.fleeting and tile.last < finished // DAY * DAY:
             days[tile.shard, tile.last // DAY].append(tile)
     packing = [day for day in days.values() if _load(day) >= tuning.TILE_ROWS // 2]
     yield from ((day, True) for day in packing)

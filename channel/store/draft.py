@@ -1,7 +1,7 @@
 """Changes to the store that one commit will make. Reading a draft sees them already."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,7 @@ class Draft(Snapshot):
     def __init__(self, commit: Commit, shard: Shard = WHOLE) -> None:
         super().__init__(commit.home, shard)
         self.commit = commit
-        self.loaded: Counter[str] = Counter()  # by `replace`, in words for a summary
+        self.loaded: Counter[str] = Counter()  # by `load`, in words for a summary
         self._targets: dict[Tile, Path] = {}
 
     def write(self, table: Table, frame: Frame) -> list[Tile]:
@@ -47,20 +47,24 @@ class Draft(Snapshot):
             self._neighbours(tile).remove(tile)
 
     def delete(
-        self, table: Table, scope: Scope, doomed: Callable[[Frame], Flags] | None = None
+        self,
+        table: Table,
+        scope: Scope,
+        doomed: Callable[[Frame], Flags] | None = None,
+        by: Collection[str] = (),
     ) -> None:
-        """Delete the rows in scope, or those of them that `doomed` picks by their keys."""
+        """Delete the rows in scope, or those of them that `doomed` picks by their keys and `by`."""
 
         def remainder(tile: Tile) -> list[Tile] | None:
             hits = sum(
                 len(piece) if doomed is None else np.count_nonzero(doomed(piece))
-                for piece in tiles.pieces([tile], scope, ())
+                for piece in tiles.pieces([tile], scope, by)
             )
             if hits in (0, tile.rows):
                 return [] if hits else None
             rows = tile.whole()
             gone = scope.contains(rows) & (True if doomed is None else doomed(rows))
-            return tiles.write(self.commit, table, rows.where(~gone), tile.shard, None, tile.packed)
+            return self._rewritten(tile, rows.where(~gone))
 
         found = [tile for tile in self.covering([table], scope) if any(tile.groups_in(scope))]
         for tile, rest in zip(found, parallel.each(remainder, found), strict=True):
@@ -68,12 +72,33 @@ class Draft(Snapshot):
                 self.drop([tile])
                 self.add(rest)
 
+    def purge(self, table: Table, before: int) -> int:
+        """Delete every row before an instant. Gives their number."""
+        old = self.tiles([table], last=before - 1)
+
+        def remainder(tile: Tile) -> list[Tile]:
+            if tile.last < before:
+                return []
+            rows = tile.whole()
+            return self._rewritten(tile, rows.where(rows.time >= before))
+
+        new = [tile for rest in parallel.each(remainder, old) for tile in rest]
+        self.drop(old)
+        self.add(new)
+        return sum(tile.rows for tile in old) - sum(tile.rows for tile in new)
+
     def replace(self, table: Table, scope: Scope, new: Iterable[Tile]) -> None:
         self.delete(table, scope)
+        self.load(new)
+
+    def load(self, new: Iterable[Tile]) -> None:
         for tile in new:
             self.add([tile])
             if not tile.table.folder.startswith("_"):
                 self.loaded[f"rows of {tile.table.name}"] += tile.rows
+
+    def _rewritten(self, tile: Tile, rows: Frame) -> list[Tile]:
+        return tiles.write(self.commit, tile.table, rows, tile.shard, None, tile.packed)
 
     def _neighbours(self, tile: Tile) -> list[Tile]:
         name = tile.table.partition_name(tile.first)

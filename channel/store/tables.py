@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Ints
-from channel.units import NEVER
+from channel.metrics.ewma import TIERS
+from channel.units import DAY, NEVER
 
 INSTANT = pa.timestamp("us", "UTC")
 _REAL, _COUNT, _TEXT, _BYTES = pa.float64(), pa.int64(), pa.string(), pa.large_binary()
@@ -36,6 +37,8 @@ class Table:
     weight: int = 1
     # Whether new rows are worth keeping in memory, for the step that comes next.
     read_soon: bool = False
+    # Whether rows are gone too soon for packing to pay.
+    fleeting: bool = False
 
     def partitions(self, time: Ints) -> Ints:
         """A number for the partition of each instant."""
@@ -76,18 +79,36 @@ DERIVED = Table(
 SAMPLES = (GAUGES, DERIVED)
 
 RESOURCE_HOURLY = Table("resource_hourly", "resource_hourly", _HOUR, _STATS + _INCREASE, weight=3)
-RESOURCE_DAILY = Table(
-    "resource_daily", "resource_daily", _DAY, _STATS + _INCREASE + _PERCENTILES, weight=4
-)
 GROUP_HOURLY = Table("group_hourly", "group_hourly", _HOUR, _GROUP, key="group_name", weight=4)
-GROUP_DAILY = Table("group_daily", "group_daily", _DAY, _GROUP, key="group_name", weight=4)
+
+_PERIOD = (
+    _STATS + _INCREASE + _PERCENTILES + _required(busy_hour=INSTANT) + _optional(coverage=_REAL)
+)
+_SUFFIXES = {"day": "daily", "week": "weekly", "month": "monthly"}
+RESOURCE_PERIODS = {
+    length: Table(f"resource_{suffix}", f"resource_{suffix}", _DAY, _PERIOD, weight=4)
+    for length, suffix in _SUFFIXES.items()
+}
+GROUP_PERIODS = {
+    length: Table(f"group_{suffix}", f"group_{suffix}", _DAY, _GROUP, key="group_name", weight=4)
+    for length, suffix in _SUFFIXES.items()
+}
+
+EWMA = {
+    tier.name: Table(
+        tier.name, tier.name, _TIMESTAMP, _required(value=_REAL), fleeting=tier.keep <= DAY
+    )
+    for tier in TIERS
+}
 
 # Filed by its end, since later data cannot change a violation without changing how it ends.
 VIOLATIONS = Table(
     "violations",
     "violations",
     pa.field("ended", INSTANT),
-    _required(threshold=_TEXT, severity=_TEXT, started=INSTANT, samples=_COUNT, peak=_REAL),
+    _required(
+        threshold=_TEXT, severity=_TEXT, started=INSTANT, samples=_COUNT, peak=_REAL, seconds=_REAL
+    ),
     weight=4,
 )
 
@@ -105,23 +126,42 @@ FILES = Table(
 )
 
 RESOURCES = Table("resources", "_resources", _TIMESTAMP, (), has_metric=False, partition="year")
-GROUP_HOURS = Table(
-    "group_hours",
-    "_group_hours",
-    _HOUR,
-    _SUMMARY + _required(sketch=_BYTES, members=_BYTES),
-    key="group_name",
-    weight=100,
+
+# The summaries that longer periods are made from. They are kept apart from the published tables,
+# so that retention of those cannot shrink a longer period when late data revises it.
+_POOLED = _SUMMARY + _required(sketch=_BYTES, members=_BYTES)
+GROUP_HOURS = Table("group_hours", "_group_hours", _HOUR, _POOLED, key="group_name", weight=100)
+GROUP_DAYS = Table("group_days", "_group_days", _DAY, _POOLED, key="group_name", weight=100)
+RESOURCE_DAYS = Table(
+    "resource_days",
+    "_resource_days",
+    _DAY,
+    _SUMMARY + _INCREASE + _required(busy_hour=INSTANT, busy_mean=_REAL, sketch=_BYTES),
+    weight=48,
 )
+
+_MOMENTS = _required(count=_COUNT, mean_sum=_REAL, square_sum=_REAL)
+MOMENTS = Table("moments", "_moments", _TIMESTAMP, _MOMENTS, weight=2)
 
 # The instants at which each resource's carried state is kept, and that state.
 MARKS = Table("marks", "_state/marks", _AT, (), has_metric=False)
 _SINCE = _required(since=INSTANT)
+_LAST_READING = _required(value=_REAL) + _optional(exact=pa.uint64())
 STATE = {
     part: Table(f"state_{part}", f"_state/{part}", _AT, _SINCE + columns, weight=8, read_soon=True)
     for part, columns in {
-        "counters": _required(value=_REAL) + _optional(exact=pa.uint64()),
-        "violations": _required(threshold=_TEXT, started=INSTANT, samples=_COUNT, peak=_REAL),
+        "counters": _LAST_READING,
+        "uptimes": _LAST_READING + _required(fell=_COUNT),
+        "violations": _required(
+            threshold=_TEXT, started=INSTANT, samples=_COUNT, worst=_REAL, peak=_REAL
+        ),
+        "allowances": _required(
+            threshold=_TEXT, last=_REAL, spent=_COUNT, samples=_COUNT, worst=_REAL
+        )
+        + _optional(started=INSTANT),
+        "windows": _required(value=_REAL),
+        "moments": _MOMENTS,
+        "ewma": _required(**{name: _REAL for tier in TIERS for name in tier.sums}),
     }.items()
 }
 
@@ -139,17 +179,19 @@ SCOPES = {
 # Only ever written aside: a sorted stretch of a raw file that is too big to sort in memory.
 SORTED_RUNS = Table("runs", "", _TIMESTAMP, _READING + _required(line=_COUNT), partition="year")
 
+AGGREGATES = (RESOURCE_HOURLY, *RESOURCE_PERIODS.values(), GROUP_HOURLY, *GROUP_PERIODS.values())
 STORED = (
     *READINGS,
     DERIVED,
-    RESOURCE_HOURLY,
-    RESOURCE_DAILY,
-    GROUP_HOURLY,
-    GROUP_DAILY,
+    *AGGREGATES,
+    *EWMA.values(),
     VIOLATIONS,
     FILES,
     RESOURCES,
     GROUP_HOURS,
+    GROUP_DAYS,
+    RESOURCE_DAYS,
+    MOMENTS,
     MARKS,
     *STATE.values(),
 )

@@ -1,6 +1,5 @@
-"""Aggregates worked out afresh, from stored samples or shorter periods, wherever those changed."""
+"""Resources' and groups' hours, worked out afresh from stored samples wherever those changed."""
 
-from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
@@ -21,7 +20,6 @@ from channel.store.compaction import keys_in
 from channel.store.draft import Draft
 from channel.store.samples import read_samples
 from channel.store.tiles import Tile
-from channel.units import DAY
 
 
 def resource_hours(draft: Draft, plan: Plan, hours: Scope, label: dict[str, Any]) -> list[Tile]:
@@ -35,9 +33,8 @@ def resource_hours(draft: Draft, plan: Plan, hours: Scope, label: dict[str, Any]
         rows = aggregates.published(merge(parts))
         return tiles.write(draft.commit, tables.RESOURCE_HOURLY, rows, draft.shard, label)
 
-    return _gathered(
-        summarised, slices.of(draft.covering(tables.SAMPLES, hours), hours, calendar.hour)
-    )
+    jobs = slices.of(draft.covering(tables.SAMPLES, hours), hours, calendar.hour)
+    return [tile for new in parallel.each(lambda job: summarised(*job), jobs) for tile in new]
 
 
 def note_resources(draft: Draft, changed: Scope) -> None:
@@ -54,6 +51,12 @@ def groups_of(plan: Plan, changed: Scope) -> Scope:
         _joined(changed, profiles.resource, groups, group_of)
         for groups, group_of in profiles.groups()
     )
+
+
+def stored_groups(draft: Draft, changed: Scope) -> Scope:
+    """Every group with rows in the changed time, whether or not the plan still has it."""
+    names = keys_in(draft.covering([tables.GROUP_HOURS], changed))
+    return Scope.between(names, changed.first, changed.last + 1)
 
 
 def group_hours(draft: Draft, plan: Plan, hours: Scope) -> None:
@@ -97,46 +100,6 @@ def group_hours(draft: Draft, plan: Plan, hours: Scope) -> None:
             new += draft.write(tables.GROUP_HOURLY, aggregates.published(summary))
     draft.delete(tables.GROUP_HOURS, hours)
     draft.replace(tables.GROUP_HOURLY, hours, new)
-
-
-def resource_days(draft: Draft, plan: Plan, changed: Scope) -> None:
-    calendar = Calendar(plan.timezone)
-    days = changed.mapped(calendar.day, calendar.day_end)
-
-    def summarised(found: list[Tile], part: Scope) -> list[Tile]:
-        parts = [aggregates.daily(samples, calendar) for samples in read_samples(found, part)]
-        if not parts:
-            return []
-        return draft.write(tables.RESOURCE_DAILY, aggregates.published(merge(parts)))
-
-    new = _gathered(summarised, slices.of(draft.covering(tables.SAMPLES, days), days, calendar.day))
-    draft.replace(tables.RESOURCE_DAILY, _dates(changed, calendar), new)
-
-
-def group_days(draft: Draft, plan: Plan, changed: Scope) -> None:
-    calendar = Calendar(plan.timezone)
-    days = changed.mapped(calendar.day, calendar.day_end)
-
-    def summarised(found: list[Tile], part: Scope) -> list[Tile]:
-        hours = tiles.read(tables.GROUP_HOURS, found, part)
-        if not len(hours):
-            return []
-        summary = aggregates.rolled_up(hours, calendar.date(hours.time))
-        return draft.write(tables.GROUP_DAILY, aggregates.published(summary))
-
-    found = draft.covering([tables.GROUP_HOURS], days)
-    new = _gathered(summarised, slices.of(found, days, calendar.day))
-    draft.replace(tables.GROUP_DAILY, _dates(changed, calendar), new)
-
-
-def _dates(scope: Scope, calendar: Calendar) -> Scope:
-    return scope.mapped(calendar.date, lambda last: calendar.date(last) + DAY)
-
-
-def _gathered(
-    work: Callable[[list[Tile], Scope], list[Tile]], jobs: Iterable[tuple[list[Tile], Scope]]
-) -> list[Tile]:
-    return [tile for written in parallel.each(lambda job: work(*job), jobs) for tile in written]
 
 
 def _joined(scope: Scope, source: Ints, names: pa.StringArray, target: Ints) -> Scope:

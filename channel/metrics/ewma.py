@@ -1,0 +1,92 @@
+"""Poll history: exponentially weighted means, in tiers of longer and longer intervals.
+
+A series' state is the time of its last sample and, for each tier, the sums of w * v and of w as
+they will stand at the end of that sample's interval.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from channel.arrays import Floats, Ints
+from channel.metrics import runs
+from channel.metrics.frame import Frame
+from channel.units import DAY, HOUR, MINUTE
+
+
+class Tier(NamedTuple):
+    name: str
+    interval: int
+    keep: int
+
+    @property
+    def sums(self) -> tuple[str, str]:
+        return f"{self.name}_value_sum", f"{self.name}_weight_sum"
+
+
+TIERS = (
+    Tier("ewma_day", 15 * MINUTE, DAY),
+    Tier("ewma_week", 2 * HOUR, 7 * DAY),
+    Tier("ewma_month", 8 * HOUR, 31 * DAY),
+    Tier("ewma_year", 4 * DAY, 366 * DAY),
+)
+
+
+def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
+    """For each tier, a row for each interval that these samples are in. And their state."""
+    before = samples.series_in(carried)
+    rows = {}
+    state: dict[str, Floats] = {}
+    for tier in TIERS:
+        starts, number = samples.periods(lambda time, size=tier.interval: time // size)  # type: ignore[misc]
+        firsts = np.searchsorted(starts, samples.starts)
+        counts = runs.lengths_of(firsts, len(starts))
+
+        # The share of an interval's sums that is left at the end of the series' next one.
+        previous = np.append(0, number[:-1])
+        previous[firsts] = np.where(
+            before < 0, number[firsts], runs.pick(carried.time, before, 0) // tier.interval
+        )
+        left = np.exp(previous - number)
+        sums = _weighted_sums(samples, starts, tier.interval)
+        for total, name in zip(sums, tier.sums, strict=True):
+            total[firsts] += runs.pick(carried[name], before, 0) * left[firsts]
+        left[firsts] = 0
+        _accumulate(sums, left)
+
+        rows[tier] = samples.at(starts, number * tier.interval, value=sums[0] / sums[1])
+        state |= {
+            name: total.take(firsts + counts - 1)
+            for total, name in zip(sums, tier.sums, strict=True)
+        }
+    return rows, samples.at(samples.lasts, **state)
+
+
+def standing(state: Frame, tier: Tier) -> Frame:
+    """The row of each series' last interval."""
+    value, weight = (state[name] for name in tier.sums)
+    return (
+        state.only().timed(state.time // tier.interval * tier.interval).plus(value=value / weight)
+    )
+
+
+def _weighted_sums(samples: Frame, starts: Ints, interval: int) -> tuple[Floats, Floats]:
+    weight = np.empty(len(samples))
+    for part in runs.blocks(len(samples)):
+        time = samples.time[part]
+        np.multiply(time - (time // interval + 1) * interval, 1 / interval, out=weight[part])
+        np.exp(weight[part], out=weight[part])
+    weights = np.add.reduceat(weight, starts)
+    weight *= samples["value"]
+    return np.add.reduceat(weight, starts), weights
+
+
+def _accumulate(sums: tuple[Floats, Floats], left: Floats) -> None:
+    """Solve total[i] += left[i] * total[i - 1] in place, reaching twice as far back each pass."""
+    reach = 1
+    while left[reach:].any():
+        for total in sums:
+            # Where nothing is left, even an infinite neighbour must add nothing.
+            total[reach:] += np.where(left[reach:] > 0, left[reach:] * total[:-reach], 0)
+        left[reach:] = left[reach:] * left[:-reach]
+        reach *= 2
