@@ -20,6 +20,10 @@ SETTINGS = """\
 match = "*_octets"
 kind = "counter"
 
+[[formula]]
+name = "out_pct"
+expr = "100 * 8 * out_octets / resource.speed"
+
 [[group]]
 by = "site"
 
@@ -31,6 +35,7 @@ where = { role = "uplink" }
 name = "congested"
 metric = "utilization"
 above = 90
+for = "15m"
 severity = "critical"
 
 [[threshold]]
