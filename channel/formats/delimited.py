@@ -25,6 +25,7 @@ from channel.formats.buffers import (
 from channel.formats.content import to_utf8
 from channel.formats.heading import SEPARATORS, find_heading, split
 from channel.formats.lines import MAX_LINES_IN_ROW, check_utf8, split_lines, whole_lines
+from channel.formats.stencils import Stencils
 from channel.formats.table import Header, Rows, rejects
 from channel.plan.model import Source
 
@@ -35,8 +36,11 @@ _SADF_BREAK = re.compile(
 
 
 class Delimited:
-    def __init__(self, blocks: Callable[[], Iterator[bytes]], rule: Source) -> None:
+    def __init__(
+        self, blocks: Callable[[], Iterator[bytes]], rule: Source, stencils: Stencils
+    ) -> None:
         self._blocks = blocks
+        self._stencils = stencils
         self._rule = rule
         self._whole: list[Rows] | None = None  # kept when the file is one block
         self.facts = {"format": "csv", "encoding": rule.encoding or "utf-8"}
@@ -57,7 +61,7 @@ class Delimited:
                 continue
             heading = find_heading(block, self._rule)
             above = len(block[: heading.size].splitlines())
-            cutter = _Cutter(heading.separator, heading.header, above + 1)
+            cutter = _Cutter(heading.separator, heading.header, above + 1, self._stencils)
             self.point_is_decimal = heading.separator == ","
             self.facts["separator"] = SEPARATORS.get(heading.separator, repr(heading.separator))
             self.facts["first row"] = f"line {above + 1}"
@@ -70,7 +74,8 @@ class Delimited:
 class _Cutter:
     """Cuts successive blocks into cells, and keeps count of their lines."""
 
-    def __init__(self, separator: str, header: Header, line: int) -> None:
+    def __init__(self, separator: str, header: Header, line: int, stencils: Stencils) -> None:
+        self._stencils = stencils
         self._separator = separator
         self._header = header
         self._is_sadf = header.names[:3] == vocabulary.SADF
@@ -92,14 +97,15 @@ class _Cutter:
     def _rows(self, block: bytes, start: int, end: int) -> Rows:
         text, first, width = memoryview(block)[start:end], self.line, len(self._header.names)
         quoted = block.find(b'"', start, end) >= 0
+        if not quoted and (known := self._stencils.cut(text, self._separator, width, self._plain)):
+            return self._line_by_line(list(known))
         columns, misfits = _parse(text, self._separator, width, quoted)
         count = len(columns[0])
         cell_bytes = sum(text_offsets(column).item(-1) for column in columns)
         if cell_bytes + count * width == len(text) + (text[-1] not in b"\r\n") and not quoted:
             # Cells and separators account for every byte, so each line is one row.
-            self.line += count
-            lines = np.arange(first, self.line)
-            return Rows(self._header, columns, lines, lambda at: self._joined(columns, at - first))
+            self._stencils.learn(columns, self._separator)
+            return self._line_by_line(columns)
 
         records = split_lines(text)
         self.line += len(records)
@@ -110,8 +116,20 @@ class _Cutter:
             lines = filled + first
             kept = memoryview(text_parts(take(records, filled))[1].data)
             columns, misfits = _parse(kept, self._separator, width, quoted)
+        elif not quoted and not misfits:
+            self._stencils.learn(columns, self._separator)
         rows = Rows(self._header, columns, lines, lambda at: _at(records, at - first), unclosed)
         return self._without(rows, misfits) if misfits else rows
+
+    def _plain(self, text: memoryview, width: int) -> list[pa.StringArray] | None:
+        columns, misfits = _parse(text, self._separator, width, quoted=False)
+        return None if misfits else columns
+
+    def _line_by_line(self, columns: list[pa.StringArray]) -> Rows:
+        first = self.line
+        self.line += len(columns[0])
+        lines = np.arange(first, self.line)
+        return Rows(self._header, columns, lines, lambda at: self._joined(columns, at - first))
 
     def _joined(self, columns: list[pa.StringArray], places: Ints) -> pa.StringArray:
         return join(*(take(column, places) for column in columns), separator=self._separator)

@@ -25,6 +25,7 @@ from channel.formats.buffers import (
     tidy,
     to_arrow,
 )
+from channel.formats.stencils import Stencils
 
 _EXTENSIONS = frozenset(
     (".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".log", ".parquet", ".pq", ".gz", ".gzip")
@@ -53,7 +54,7 @@ class Names:
         return Names(take(self.names, np.flatnonzero(used)), renumbered.take(index))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Entry:
     columns: Sequence[pa.Array]
     labels: tuple[str, ...] | None
@@ -67,6 +68,7 @@ class KeyMemo:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._entries: list[_Entry] = []  # the latest first; replaced, never changed
+        self.stencils = Stencils()
 
     def names(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
         """What `read_names` gives, as the same object for the same columns."""
@@ -74,7 +76,10 @@ class KeyMemo:
             return read_names(columns, labels)
         for entry in self._entries:
             alike = entry.labels == labels and len(entry.columns) == len(columns)
-            if alike and all(a.equals(b) for a, b in zip(entry.columns, columns, strict=True)):
+            if alike and all(
+                a is b or a.equals(b) for a, b in zip(entry.columns, columns, strict=True)
+            ):
+                entry.columns = columns  # a stencil gives these very objects again
                 break
         else:
             size = sum(column.get_total_buffer_size() for column in columns)

@@ -114,4 +114,8 @@ class RawFile:
                 )
         # The first reading goes on from the block in hand; any other starts afresh.
         begun = [chain([start], blocks)]
-        return Delimited(lambda: begun.pop() if begun else self._content.blocks(), self._rule)
+        return Delimited(
+            lambda: begun.pop() if begun else self._content.blocks(),
+            self._rule,
+            self._context.memo.stencils,
+        )

@@ -35,6 +35,8 @@ class Calendar:
     def hour(self, time: Ints) -> Ints:
         """The start of each instant's clock hour. A change of offset starts a new hour."""
         start, _, offset = self._eras_of(time)
+        if len(start) == 1 and not (offset[0] % HOUR or (start[0] % HOUR and start[0] > ALWAYS)):
+            return time // HOUR * HOUR
         hour: Ints = time + offset
         hour //= HOUR
         hour *= HOUR

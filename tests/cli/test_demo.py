@@ -25,7 +25,7 @@ def test_the_tables_show_the_cut_the_restart_the_late_hour_and_the_bad_row(home)
         ("slow", "fra-core-2/et-0/0/0", *cut),
     ]
     # No rate for any counter's first reading, nor across the restart of a router with 4 ports.
-    assert home.value("select count(*) from samples") == READINGS - 2 * (60 + 4)
+    assert home.value("select count(*) from samples") == READINGS + 60 * 3 * 288 - 3 * (60 + 4)
     assert home.query(
         "select distinct count from group_hourly where group_name = 'site=par' "
         "and metric = 'utilization'"

@@ -1,0 +1,119 @@
+"""Cutting a poll along the key cells of an earlier one.
+
+A poller writes the same resources and metrics in the same order every time. Finding the lines and
+checking that those cells are unchanged takes a third of the time that parsing them would.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+import numpy as np
+import pyarrow as pa
+
+from channel.formats.buffers import join, take, text_from, text_offsets, text_parts
+
+Columns = Sequence[pa.StringArray]
+
+# With fewer rows, parsing is as quick.
+_LEAST_ROWS = 500
+# Enough for several pollers whose files arrive in turn.
+_KEPT = 6
+_KEPT_BYTES = 48 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Stencil:
+    """Lines of one optional cell of a fixed width, then the `steady` cells, then the rest."""
+
+    separator: str
+    width: int
+    leading: bool
+    steady: Columns
+
+    @cached_property
+    def middles(self) -> pa.StringArray:
+        """Each line's steady cells, with the separators around them."""
+        return join(*[""] * self.leading, *self.steady, "", separator=self.separator)
+
+    def cut(
+        self, text: memoryview, parse: Callable[[memoryview, int], Columns | None]
+    ) -> Columns | None:
+        """The columns of unquoted text, or None unless every line fits."""
+        mark, count = self.separator.encode(), len(self.steady[0])
+        start = bytes(text[:4096])
+        head = start.find(mark) if self.leading else 0
+        if head < self.leading or not start.startswith(self.middles[0].as_py().encode(), head):
+            return None
+        data = np.frombuffer(text, np.uint8)
+        feeds = np.flatnonzero(data == ord("\n"))
+        if len(feeds) != count or feeds[-1] != len(data) - 1:
+            return None
+
+        # Each line in four pieces: its leading cell, its steady cells, the rest, and its end.
+        rest = self.width - self.leading - len(self.steady)
+        returns = bool((data[feeds - 1] == ord("\r")).all())
+        offsets = np.zeros(4 * count + 1, np.int32)
+        offsets[4::4] = feeds + 1
+        offsets[1::4] = offsets[:-1:4] + head
+        offsets[2::4] = offsets[1::4] + np.diff(text_offsets(self.middles))
+        offsets[3::4] = feeds + 1 if rest > 1 else feeds - returns
+        if (offsets[2::4] > offsets[3::4]).any():
+            return None
+        pieces, lines = text_from(offsets, text), np.arange(0, 4 * count, 4, dtype=np.int32)
+        if not take(pieces, lines + 1).equals(self.middles):
+            return None
+
+        first = [take(pieces, lines)] if self.leading else []
+        tails = take(pieces, lines + 2)
+        expected = [(cells, mark, 0) for cells in first + [tails] * (rest == 1)]
+        expected += [(cells, b"\r", 0) for cells in first]
+        expected.append((tails, b"\r", count if returns and rest > 1 else 0))
+        if any(np.count_nonzero(text_parts(cells)[1] == b[0]) != n for cells, b, n in expected):
+            return None
+        last = [tails] if rest == 1 else parse(text_parts(tails)[1].data, rest)
+        return [*first, *self.steady, *last] if last and len(last[0]) == count else None
+
+
+class Stencils:
+    """Shared by the threads that read files."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._stencils: list[_Stencil] = []  # these lists are replaced, never changed
+        self._seen: list[tuple[str, Columns]] = []
+
+    def cut(
+        self,
+        text: memoryview,
+        separator: str,
+        width: int,
+        parse: Callable[[memoryview, int], Columns | None],
+    ) -> Columns | None:
+        """`parse` gives the columns of text of a given width, or None if a line has another."""
+        for stencil in self._stencils:
+            if (stencil.separator, stencil.width) == (separator, width) and (
+                columns := stencil.cut(text, parse)
+            ):
+                return columns
+        return None
+
+    def learn(self, columns: Columns, separator: str) -> None:
+        """Note the columns of unquoted text, and make a stencil of those that have come before."""
+        if len(columns[0]) < _LEAST_ROWS or len(columns) < 2:
+            return
+        with self._lock:
+            for mark, earlier in self._seen:
+                if mark != separator or len(earlier) != len(columns):
+                    continue
+                widths = np.diff(text_offsets(columns[0]))
+                leading = len(columns) > 2 and bool(widths.min() == widths.max() > 0)
+                pairs = zip(columns[leading:-1], earlier[leading:-1], strict=True)
+                if steady := [new for new, _ in takewhile(lambda p: p[0].equals(p[1]), pairs)]:
+                    stencil = _Stencil(separator, len(columns), leading, steady)
+                    self._stencils = [stencil, *self._stencils][:_KEPT]
+                    return
+            size = sum(column.nbytes for column in columns)
+            self._seen = [(separator, columns), *self._seen][: min(_KEPT, _KEPT_BYTES // size + 1)]
