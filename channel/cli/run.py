@@ -20,13 +20,14 @@ def command(components: tuple[str, ...], home: Path) -> None:
     """Load what is waiting, and leave every table current.
 
     With no COMPONENT, all of them run: pbl, collector, fte, cme (or one subchannel, such as
-    cme.1), ldr and dldr. The collector checks conf/ first, as pbl does.
+    cme.1), ldr, dldr and alerter. The collector checks conf/ first, as pbl does.
     """
     sys.exit(run_and_report(home, components))
 
 
 def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
     """Run until idle, with progress and a summary on standard error. Gives the exit status."""
+    from channel.manager.components import in_use
     from channel.manager.runner import Runner
     from channel.manager.status import next_component
     from channel.spool.home import Home
@@ -45,8 +46,12 @@ def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
     runner = Runner(Home(home), components, say)
     runner.run(progress if wipe else lambda: None)
 
+    alerting = "alerter" in in_use(Home(home))
     for stage in runner.stages:
-        say(f"{stage.name:<10} {_words(stage.tally) or 'nothing to do'}")
+        if stage.name != "alerter" or alerting:
+            say(f"{stage.name:<10} {_words(stage.tally) or 'nothing to do'}")
+        elif len(runner.stages) == 1:
+            say("The plan has no receivers. Add an [[alert]] to conf/channel.toml, and run pbl.")
     total = sum((stage.tally for stage in runner.stages), Counter[str]())
     if following := next_component(Home(home)):
         say(f"Work is waiting. Next: channel run {following}")

@@ -20,7 +20,13 @@ def all_names(home: Home) -> list[str]:
     """In the order of the flow. A subchannel that the plan drops stays until it is drained."""
     counts = plans.current(home).subchannels, home.memory("collector").get("subchannels", 1)
     engines = [f"cme.{number}" for number in range(1, max(counts) + 1)]
-    return ["pbl", "collector", "fte", *engines, "ldr", "dldr"]
+    return ["pbl", "collector", "fte", *engines, "ldr", "dldr", "alerter"]
+
+
+def in_use(home: Home) -> list[str]:
+    """Those worth showing: the alerter is not, until there is a receiver."""
+    alerting = bool(plans.current(home).receivers)
+    return [name for name in all_names(home) if alerting or name != "alerter"]
 
 
 def chosen(home: Home, patterns: Sequence[str]) -> list[str]:

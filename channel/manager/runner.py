@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from channel.manager import components
 from channel.spool import parcels
 from channel.spool.home import Home
+from channel.stages.alerter import LINGER, Alerter
 from channel.stages.base import Stage
 from channel.stages.cme import MetricEngine
 from channel.stages.collector import Collector
@@ -22,6 +23,7 @@ _STAGES: dict[str, type[Stage]] = {
     "cme": MetricEngine,
     "ldr": HourlyLoader,
     "dldr": DailyLoader,
+    "alerter": Alerter,
 }
 
 _PATIENCE = 1.0  # seconds
@@ -58,13 +60,17 @@ class Runner:
         self._workers = {stage.name for stage in workers}
         for thread in threads:
             thread.start()
+        finished = False
         try:
             while threads and not self._stopping.wait(0.2):
                 tick()
+            finished = not self._failure
         finally:
             self._stop()
             for thread in threads:
                 thread.join()
+            for alerter in (stage for stage in workers if isinstance(stage, Alerter)):
+                alerter.close(LINGER if finished else 0)
         if self._failure:
             raise self._failure
 
@@ -91,7 +97,7 @@ class Runner:
         with self._news:
             while not self._stopping.is_set() and not self._workers <= self._idle:
                 # The daily loader goes last, or it would work out each day many times over.
-                early = name == "dldr" and not self._workers - {name} <= self._idle
+                early = name == "dldr" and not self._workers - {name, "alerter"} <= self._idle
                 if name not in self._idle and not early:
                     return self._commits
                 self._news.wait()
@@ -100,7 +106,7 @@ class Runner:
     def _pace(self) -> None:
         """Hold the collector briefly while later stages catch up, so that they find its rows
         still in memory. Not for long: a stage that is far behind does best with many batches."""
-        trays = [self.home.trays(name) for name in self._workers - {"dldr"}]
+        trays = [self.home.trays(name) for name in self._workers - {"dldr", "alerter"}]
         queues = [t.output for t in trays if t != self.home.trays("ldr")]
         queues += [t.do for t in trays if t != self.home.trays("collector")]
         deadline = time.monotonic() + _PATIENCE

@@ -4,10 +4,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from channel.alerts.outbox import Outbox
 from channel.intake import arrivals
 from channel.manager import components
 from channel.spool.commit import observe
 from channel.spool.home import Home
+from channel.store import plans
 from channel.units import SECOND, now
 
 
@@ -20,8 +22,17 @@ class Backlog:
     done: int
 
 
+@dataclass(frozen=True)
+class Delivery:
+    receiver: str
+    events_waiting: int
+    raises_held: int
+    failures: int  # in a row
+    last_error: str | None
+
+
 def backlogs(home: Home) -> list[Backlog]:
-    names = components.all_names(home)
+    names = components.in_use(home)
 
     def backlog(name: str) -> Backlog:
         folders = [home.trays(n).output for n in names] if name == "fte" else [home.trays(name).do]
@@ -32,6 +43,23 @@ def backlogs(home: Home) -> list[Backlog]:
         return Backlog(name, len(found), size, age, len(_listing(home.trays(name).done)))
 
     return observe(home, lambda: [backlog(name) for name in names])
+
+
+def deliveries(home: Home) -> list[Delivery]:
+    names = [receiver.name for receiver in plans.current(home).receivers]
+
+    def delivery(name: str) -> Delivery:
+        outbox = Outbox(home, name)
+        progress = outbox.progress()
+        held = home.memory("alerter").get("receivers", {}).get(name, {}).get("held", 0)
+        return Delivery(name, outbox.waiting(), held, progress.failures, progress.error)
+
+    return observe(home, lambda: [delivery(name) for name in names])
+
+
+def events_set_aside(home: Home) -> int:
+    folder = home.failed / "alerts"
+    return sum(path.read_bytes().count(b"\n") for path in folder.glob("*.jsonl"))
 
 
 def set_aside(home: Home) -> dict[str, int]:
