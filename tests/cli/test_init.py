@@ -36,12 +36,13 @@ def test_the_examples_are_valid_when_uncommented(home):
 
     assert (plan.timezone, plan.subchannels) == ("Europe/Amsterdam", 2)
     assert plan.source_rule("a-cisco.csv.gz").resource == ("Producer", "interface-name")
-    assert plan.metrics == (Metric("*_octets", "counter"),)
+    assert plan.metrics[0] == Metric("*_octets", "counter")
     assert plan.groups == (
         Group(by="site"),
         Group(name="core", match=("core-*",), where=(("role", "core"),)),
     )
-    assert plan.thresholds == (Threshold("hot", "utilization", above=90, severity="critical"),)
+    assert plan.thresholds[0] == Threshold("hot", "utilization", above=90, severity="critical")
+    assert [rule.name for rule in plan.thresholds[1:]] == ["congested", "often-slow", "unusual"]
 
 
 def test_nothing_is_overwritten(home):

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from channel.errors import RefusedFileError
 from channel.formats import KeyMemo, RawFile, delimited
 from channel.plan.model import Source
 
@@ -28,7 +29,11 @@ def poll(rng, layout, minute, ending):
 
 def contents(path, memo):
     rows, rejects, empty = [], [], 0
-    for chunk in RawFile(path, Source(), "UTC", memo):
+    try:
+        chunks = list(RawFile(path, Source(), "UTC", memo))
+    except RefusedFileError as error:
+        return str(error)
+    for chunk in chunks:
         names = chunk.resources.take(chunk.resource), chunk.metrics.take(chunk.metric)
         numbers = chunk.time, chunk.value, chunk.line
         rows += zip(*(n.to_pylist() for n in names), *(n.tolist() for n in numbers), strict=True)
@@ -52,5 +57,5 @@ def test_damaged_polls_read_the_same_after_clean_ones(tmp_path, monkeypatch, lay
     widths, parse = [], delimited._parse
     monkeypatch.setattr(delimited, "_parse", lambda *a, **k: widths.append(a[2]) or parse(*a, **k))
     path.write_bytes(poll(rng, layout, 0, ending).encode())
-    assert contents(path, memo)[0]
+    assert len(contents(path, memo)[0]) > 400
     assert 4 not in widths, "a clean poll's keys were parsed again"
