@@ -69,7 +69,8 @@ class Legs:
         """
         legs = legs.compact()
         found = self.draft.covering([*READINGS, DERIVED], legs)
-        parts = slices.by_resource(found, legs)
+        # History and formulas make several more arrays of each row.
+        parts = slices.by_resource(found, legs, 2 if self.plan.history or self.plan.formulas else 1)
         found += self.draft.tiles(list(STATE.values()), legs.first, legs.last + 1)
         found += self.draft.tiles([MOMENTS], legs.first - self._baseline_reach)
         stored: dict[Table, list[Tile]] = defaultdict(list)

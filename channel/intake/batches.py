@@ -53,7 +53,7 @@ def pieces(group: Sequence[Delivery], calendar: Calendar) -> Iterator[list[Frame
 
 
 class Sorter:
-    """Sorts a batch, and cuts it by subchannel and kind.
+    """Sorts a batch, and cuts it by subchannel and kind. `row` is each row's place in the batch.
 
     Regular polls give the very same key columns batch after batch, so the last order is kept.
     """
@@ -66,7 +66,10 @@ class Sorter:
     def cut(
         self, frames: Sequence[Frame], subchannels: int
     ) -> Iterator[tuple[Shard, Table, Frame]]:
-        rows = join([Frame.empty(), *frames], names_in_order=False)
+        rows = join(
+            [Frame.empty(), *(f.only("value", "exact", "file") for f in frames)],
+            names_in_order=False,
+        )
         keys = [
             subchannels,
             *(k for f in frames for k in (f.resources, f.resource, f.metrics, f.metric)),
@@ -80,4 +83,4 @@ class Sorter:
                 for table, part in zip(READINGS, own, strict=True):
                     self._orders[Shard(number, subchannels), table] = part
         for (shard, table), order in self._orders.items():
-            yield shard, table, rows.arranged(order).sorted()
+            yield shard, table, rows.arranged(order).plus(row=order.time).sorted()

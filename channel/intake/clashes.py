@@ -1,6 +1,7 @@
 """Rows that give another value than a later row of the same file does, for the same key."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,7 +23,7 @@ class Clashes:
     pairs: dict[int, list[tuple[Ints, Ints]]] = field(default_factory=lambda: defaultdict(list))
     example: dict[int, tuple[str, str]] = field(default_factory=dict)
 
-    def removed_from(self, batch: Frame) -> Frame:
+    def removed_from(self, batch: Frame, unsorted: Sequence[Frame]) -> Frame:
         if not len(batch):
             return batch
         changed = batch.new_instants()
@@ -32,12 +33,13 @@ class Clashes:
         lengths = runs.lengths_of(starts, len(batch))
         winner = np.repeat(starts + lengths - 1, lengths)
         displaced = ~same_values(batch, np.arange(len(batch)), batch, winner)
+        line = np.concatenate([frame["line"] for frame in unsorted]).take(batch["row"])
         rows = np.flatnonzero(displaced)
         rows = rows[np.argsort(batch["file"][rows], kind="stable")]
         for own in np.split(rows, runs.starts_of(batch["file"][rows])[1:]) if len(rows) else ():
-            file, lines = int(batch["file"][own[0]]), batch["line"][own]
+            file, lines = int(batch["file"][own[0]]), line[own]
             self.readings[file] += len(own)
-            self.pairs[file].append((lines, batch["line"][winner[own]]))
+            self.pairs[file].append((lines, line[winner[own]]))
             resource, metric = batch.resource[own[0]], batch.metric[own[0]]
             self.example[file] = batch.resources[resource].as_py(), batch.metrics[metric].as_py()
         return batch.where(~displaced)

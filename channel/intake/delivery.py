@@ -63,10 +63,9 @@ class Delivery:
             self.rejects.add(chunk.rejects)
         if not len(chunk):
             return
-        # Narrow numbers, since these columns are sorted along with the rest.
-        line = chunk.line.astype(np.int32) if chunk.line.max() < 2**31 else chunk.line
+        # As narrow as it can be, since it is sorted along with the rest.
         file = np.broadcast_to(np.array(self.id, np.min_scalar_type(-self.id - 1)), len(chunk))
-        columns: dict[str, Array] = {"value": chunk.value, "line": line, "file": file}
+        columns: dict[str, Array] = {"value": chunk.value, "line": chunk.line, "file": file}
         if chunk.exact is not None:
             columns["exact"] = chunk.exact
         frame = Frame(

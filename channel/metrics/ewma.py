@@ -37,8 +37,15 @@ def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
     before = samples.series_in(carried)
     rows = {}
     state: dict[str, Floats] = {}
+    # Each tier's intervals are made of whole ones of the tier before.
+    starts, number = samples.periods(lambda time: time // TIERS[0].interval)
+    size, firsts = TIERS[0].interval, np.arange(0)
     for tier in TIERS:
-        starts, number = samples.periods(lambda time, size=tier.interval: time // size)  # type: ignore[misc]
+        if tier.interval > size:
+            number, size = number // (tier.interval // size), tier.interval
+            changed = runs.changes(number)
+            changed[firsts] = True
+            starts, number = starts[changed], number[changed]
         firsts = np.searchsorted(starts, samples.starts)
         counts = runs.lengths_of(firsts, len(starts))
 
@@ -48,7 +55,7 @@ def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
             before < 0, number[firsts], runs.pick(carried.time, before, 0) // tier.interval
         )
         left = np.exp(previous - number)
-        sums = _weighted_sums(samples, starts, tier.interval)
+        sums = _weighted_sums(samples, starts, (number + 1) * size, size)
         for total, name in zip(sums, tier.sums, strict=True):
             total[firsts] += runs.pick(carried[name], before, 0) * left[firsts]
         left[firsts] = 0
@@ -70,12 +77,13 @@ def standing(state: Frame, tier: Tier) -> Frame:
     )
 
 
-def _weighted_sums(samples: Frame, starts: Ints, interval: int) -> tuple[Floats, Floats]:
-    weight = np.empty(len(samples))
+def _weighted_sums(
+    samples: Frame, starts: Ints, ends: Ints, interval: int
+) -> tuple[Floats, Floats]:
+    end = np.repeat(ends, runs.lengths_of(starts, len(samples)))
+    weight = end.view(np.float64)
     for part in runs.blocks(len(samples)):
-        time = samples.time[part]
-        np.multiply(time - (time // interval + 1) * interval, 1 / interval, out=weight[part])
-        np.exp(weight[part], out=weight[part])
+        np.exp((samples.time[part] - end[part]) * (1 / interval), out=weight[part])
     weights = np.add.reduceat(weight, starts)
     weight *= samples["value"]
     return np.add.reduceat(weight, starts), weights

@@ -14,7 +14,7 @@ def as_samples(derived: Frame) -> Frame:
     with np.errstate(all="ignore"):
         if is_rate.all():
             return derived.only().plus(value=amount / seconds, increase=amount)
-        value = np.where(is_rate, amount / seconds, amount)
+        value = np.divide(amount, seconds, out=amount.copy(), where=is_rate)
     return derived.only().plus(value=value, increase=np.where(is_rate, amount, np.nan))
 
 

@@ -102,7 +102,9 @@ class Collector(Stage):
             for number, piece in enumerate(batches.pieces(group, Calendar(plan.timezone))):
                 before = clashes.readings.copy()
                 cut = sorter.cut(piece, memory["subchannels"])
-                batch = [(shard, table, clashes.removed_from(rows)) for shard, table, rows in cut]
+                batch = [
+                    (shard, table, clashes.removed_from(rows, piece)) for shard, table, rows in cut
+                ]
                 ledger = []
                 for one in group:
                     entry = self._entry(one, names[one], first=number == 0)

@@ -12,10 +12,11 @@ from channel.store.tiles import Tile
 from channel.units import ALWAYS, NEVER
 
 
-def by_resource(tiles: Sequence[Tile], scope: Scope) -> list[Scope]:
-    """Ranges of resources, which each have about SLICE_ROWS rows in these tiles."""
+def by_resource(tiles: Sequence[Tile], scope: Scope, effort: int = 1) -> list[Scope]:
+    """Ranges of resources, which each have about SLICE_ROWS / effort rows in these tiles."""
+    size = tuning.SLICE_ROWS / effort
     scope = scope.compact()
-    if not len(scope) or sum(tile.rows * tile.table.weight for tile in tiles) <= tuning.SLICE_ROWS:
+    if not len(scope) or sum(tile.rows * tile.table.weight for tile in tiles) <= size:
         return [scope] if len(scope) else []
     count = len(scope.resources)
     shares, across = np.zeros((2, count + 1))
@@ -30,7 +31,7 @@ def by_resource(tiles: Sequence[Tile], scope: Scope) -> list[Scope]:
     edges = [0]
     while edges[-1] < count:
         # The furthest cut, of those that split the fewest rows' groups.
-        reach = before[edges[-1]] + np.array([0.5, 1.1]) * tuning.SLICE_ROWS
+        reach = before[edges[-1]] + np.array([0.5, 1.1]) * size
         low, high = np.maximum(np.searchsorted(before, reach, "right") - 1, edges[-1] + 1)
         edges.append(int(high - np.argmin(across[low : high + 1][::-1])))
     return [scope.part(low, high) for low, high in pairwise(edges)]

@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -142,8 +144,8 @@ def start_up(channel: Path, scratch: Path) -> list[bool]:
     return verdicts
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def common_options(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "work",
         nargs="?",
@@ -156,22 +158,30 @@ def parse_options() -> argparse.Namespace:
         default=Path(sys.executable).with_name("channel"),
         help="the channel command's path (default: the one beside this Python)",
     )
-    parser.add_argument("--peers", nargs="+", default=list(ENGINES), choices=list(ENGINES))
     parser.add_argument("--runs", type=int, default=3, help="laps for each runner")
-    parser.add_argument("--lead", type=float, default=2.0, help="the speed-up to ask for")
-    return parser.parse_args()
+    return parser
 
 
-def main() -> bool:
-    options = parse_options()
+@contextmanager
+def workload(given: Path | None) -> Iterator[tuple[Path, Path]]:
+    """The workload's folder, and a scratch folder on the same disk."""
     os.environ.pop("CHANNEL_HOME", None)
-    with tempfile.TemporaryDirectory(prefix="channel-race-", dir=options.work) as folder:
+    with tempfile.TemporaryDirectory(prefix="channel-race-", dir=given) as folder:
         scratch = Path(folder).resolve()
-        work = (options.work or scratch / "day").resolve()
-        if not options.work:
+        work = (given or scratch / "day").resolve()
+        if not given:
             print("Generating the default day", file=sys.stderr)
             # In its own process, because a child's peak memory counts that of its parent.
             subprocess.run([sys.executable, HERE / "workload.py", work], check=True)
+        yield work, scratch
+
+
+def main() -> bool:
+    parser = common_options(__doc__)
+    parser.add_argument("--peers", nargs="+", default=list(ENGINES), choices=list(ENGINES))
+    parser.add_argument("--lead", type=float, default=2.0, help="the speed-up to ask for")
+    options = parser.parse_args()
+    with workload(options.work) as (work, scratch):
         return all(race(work, scratch, options) + start_up(options.channel, scratch))
 
 

@@ -140,13 +140,13 @@ def test_a_subchannel_owns_its_resources(home):
     assert not first & second
 
 
-@pytest.mark.parametrize(("before", "after"), [(1, 3), (4, 2)])
+@pytest.mark.parametrize(("before", "after"), [(1, 3), (4, 2), (3, 1)])
 def test_changing_the_number_of_subchannels_changes_no_result(home, before, after):
-    scenario = scenarios.generate(random.Random(11), subchannels=before)
+    scenario = scenarios.generate(random.Random(10 + before), subchannels=before)
     reference = scenario.configure(home)
     half = len(scenario.files) // 2
     for count, files in [(before, scenario.files[:half]), (after, scenario.files[half:])]:
-        scenario.conf["channel"]["subchannels"] = count
+        scenario.rules.conf["channel"]["subchannels"] = count
         scenario.configure(home)
         for file in files:
             scenarios.deliver(file, home, reference)

@@ -4,26 +4,13 @@ CHANNEL_TEST_SEEDS=500 tries more seeds. A seed always gives the same scenario, 
 `pytest -k 'seed17-'` repeats a failure.
 """
 
-import os
 import random
 
 import pytest
 from support import scenario as scenarios
 from support.compare import assert_plain_store, assert_tables
-
-from channel import tuning
-
-SEEDS = range(int(os.environ.get("CHANNEL_TEST_SEEDS", "40")))
-SIZES = [name for name in vars(tuning) if name.endswith("_ROWS")]
-
-
-def shrink_sizes(rng, monkeypatch):
-    """Make small data go through the batching, slicing and compaction that large data does."""
-    sizes = {name: rng.randint(5, 200) for name in SIZES}
-    sizes["MERGE_FILES"] = rng.randint(2, 6)
-    print(sizes)
-    for name, size in sizes.items():
-        monkeypatch.setattr(tuning, name, size)
+from support.scenario import SEEDS
+from support.sizes import shrink_sizes
 
 
 @pytest.mark.parametrize(

@@ -6,24 +6,31 @@ import duckdb
 import pyarrow.parquet as pq
 
 from support.harness import python_rows
+from support.reference.aggregates import LENGTHS, time_column
+from support.reference.history import TIERS
 
 # The columns that tell one row of a table from another.
 KEYS = {
     "readings": ("timestamp", "resource", "metric"),
     "samples": ("timestamp", "resource", "metric"),
-    "resource_hourly": ("hour", "resource", "metric"),
-    "resource_daily": ("day", "resource", "metric"),
-    "group_hourly": ("hour", "group_name", "metric"),
-    "group_daily": ("day", "group_name", "metric"),
+    **dict.fromkeys([*TIERS, "last_hour"], ("timestamp", "resource", "metric")),
+    **{
+        f"{owner}_{suffix}": (time_column(length), name, "metric")
+        for owner, name in [("resource", "resource"), ("group", "group_name")]
+        for suffix, length in LENGTHS.items()
+    },
     "violations": ("threshold", "resource", "metric", "started"),
     "files": ("name",),
 }
 SHOWN = 5
 
 
-def differences(name, table, expected):
-    """What is wrong with an Arrow table. Columns that the reference lacks are not looked at."""
-    found = [dict(zip(table.column_names, row, strict=True)) for row in python_rows(table)]
+def as_dicts(table):
+    return [dict(zip(table.column_names, row, strict=True)) for row in python_rows(table)]
+
+
+def differences(name, found, expected):
+    """What is wrong with a table's rows. Columns that the reference lacks are not looked at."""
 
     def key(row):
         return tuple(row[column] for column in KEYS[name])
@@ -49,11 +56,16 @@ def differences(name, table, expected):
 
 def assert_tables(home, reference):
     """Every table that `channel query` gives equals the reference's."""
-    problems = [
-        problem
-        for name, expected in reference.tables().items()
-        for problem in differences(name, home.table(f"select * from {name}"), expected)[:SHOWN]
-    ]
+    assert_rows(home, reference.tables())
+
+
+def assert_rows(home, tables, chosen=lambda name, row: True):
+    """The home's tables equal these, as far as the chosen rows go."""
+    problems = []
+    for name, expected in tables.items():
+        sides = as_dicts(home.table(f"select * from {name}")), expected
+        found, expected = ([row for row in rows if chosen(name, row)] for rows in sides)
+        problems += differences(name, found, expected)[:SHOWN]
     assert not problems, "\n".join(problems)
 
 
@@ -67,5 +79,5 @@ def assert_plain_store(home, reference):
             with duckdb.connect() as database:
                 sql = "select * from read_parquet(?, union_by_name = true)"
                 table = database.sql(sql, params=[files]).to_arrow_table()
-            problems = differences(name, table, tables[name])[:SHOWN]
+            problems = differences(name, as_dicts(table), tables[name])[:SHOWN]
             assert not problems, "\n".join(problems)
