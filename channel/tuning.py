@@ -14,7 +14,7 @@ STEP_BATCHES = 32
 TILE_ROWS = 1_500_000
 
 # The most that a reader decodes of a file to reach one resource.
-ROW_GROUP_ROWS = 65_536
+ROW_GROUP_ROWS = 131_072
 
 # The rows that one thread holds at a time.
 SLICE_ROWS = 2_700_000

@@ -5,6 +5,7 @@ run does.
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ import pyarrow.compute as pc
 
 from channel.arrays import Array, Flags, Ints
 
-# Cells are cast in pieces of this many, so that an odd cell slows only its neighbours.
-_PIECE = 16_384
+# A column with an odd cell is cast in pieces of this many, so that it slows only its neighbours.
+_PIECE = 8192
 
 
 def to_numpy(array: pa.Array, dtype: Any) -> Array:
@@ -99,6 +100,10 @@ def distinct(column: pa.Array) -> tuple[pa.Array, Ints]:
 def cast_pieces(cells: pa.Array, to: pa.DataType) -> Iterator[tuple[slice, pa.Array | None]]:
     """Each piece of a column cast by Arrow, or None where a cell in it does not fit the type."""
     options = pc.CastOptions(to)
+    if len(cells) > _PIECE:
+        with suppress(pa.ArrowInvalid):
+            yield slice(0, len(cells)), pc.call_function("cast", [cells], options)
+            return
     for start in range(0, len(cells), _PIECE):
         piece = slice(start, start + _PIECE)
         try:

@@ -63,7 +63,7 @@ class _Stencil:
         if (offsets[2::4] > offsets[3::4]).any():
             return None
         pieces, lines = text_from(offsets, text), np.arange(0, 4 * count, 4, dtype=np.int32)
-        if not take(pieces, lines + 1).equals(self.middles):
+        if not _same(take(pieces, lines + 1), self.middles):
             return None
 
         first = [take(pieces, lines)] if self.leading else []
@@ -75,6 +75,12 @@ class _Stencil:
             return None
         last = [tails] if rest == 1 else parse(text_parts(tails)[1].data, rest)
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None
+
+
+def _same(one: pa.StringArray, other: pa.StringArray) -> bool:
+    """Whether cells of the same lengths are equal. Arrow's own test would hold up other threads."""
+    ours, theirs = text_parts(one)[1], text_parts(other)[1]
+    return not np.count_nonzero(ours != theirs)
 
 
 class Stencils:

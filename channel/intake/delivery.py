@@ -54,7 +54,7 @@ class Delivery:
     def refuse(self, reason: str) -> None:
         self.error = reason
         self.frames, self.spilled = [], []
-        self.readings = self.empty = 0
+        self.readings = 0
         self.earliest, self.latest = NEVER, ALWAYS
 
     def _take(self, chunk: Readings) -> None:

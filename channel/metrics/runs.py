@@ -6,7 +6,7 @@ import numpy as np
 
 from channel.arrays import Array, Flags, Floats, Ints
 
-_BLOCK = 1 << 16
+_BLOCK = 1 << 18
 
 
 def changes(*keys: Array) -> Flags:

@@ -128,6 +128,8 @@ class Scope:
     def codes_between(self, lowest: str, highest: str) -> tuple[int, int]:
         """The range of codes whose names lie between these two, both included."""
         names, text = self.resources, pa.StringScalar.as_py
+        if not len(names) or highest < self._ends[0] or lowest > self._ends[1]:
+            return 0, 0
         if (lowest, highest) not in self._spans:
             span = bisect_left(names, lowest, key=text), bisect_right(names, highest, key=text)
             self._spans[lowest, highest] = span
@@ -166,6 +168,10 @@ class Scope:
         return self.holds(
             codes_in(frame.resources, self.resources).take(frame.resource), frame.time
         )
+
+    @cached_property
+    def _ends(self) -> tuple[str, str]:
+        return self.resources[0].as_py(), self.resources[-1].as_py()
 
     @cached_property
     def _spans(self) -> dict[tuple[str, str], tuple[int, int]]:

@@ -4,6 +4,7 @@ NumPy has no null, so a stand-in takes its place: NaN for a real number, NEVER f
 and 0 for an unsigned number. A date is the instant at which it begins in UTC.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ def no_rows(field: pa.Field) -> Any:
     return from_arrow(pa.nulls(0, field.type), field)
 
 
+@cache
 def _storage(kind: pa.DataType) -> type[np.generic]:
     storages: dict[pa.DataType, type[np.generic]] = {
         pa.float64(): np.float64,

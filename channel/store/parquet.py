@@ -82,7 +82,14 @@ def write(
         [table.time, *(pa.field(name, _NAMES, nullable=False) for name in names), *table.columns]
     )
     tile_id = secrets.token_hex(8)
-    groups = []
+    edges = cuts(frame, tuning.ROW_GROUP_ROWS // table.weight)
+    groups = _row_groups(frame, edges)
+    times = to_arrow(frame.time, table.time)
+    coded = [(frame.resource, frame.resources), (frame.metric, frame.metrics)][: len(names)]
+    columns = [
+        to_arrow(frame[f.name], f) if f.name in frame.columns else pa.nulls(len(frame), f.type)
+        for f in table.columns
+    ]
     with pq.ParquetWriter(
         path,
         schema,
@@ -93,19 +100,11 @@ def write(
         dictionary_pagesize_limit=1 << 30,
         **_encodings(table, names, packed),
     ) as writer:
-        for start, stop in pairwise(cuts(frame, tuning.ROW_GROUP_ROWS // table.weight)):
-            part = frame.part(start, stop)
-            arrays = [to_arrow(part.time, table.time), _dictionary(part.resource, part.resources)]
-            if table.has_metric:
-                arrays.append(_dictionary(part.metric, part.metrics))
-            arrays += [
-                to_arrow(part[f.name], f) if f.name in part.columns else pa.nulls(len(part), f.type)
-                for f in table.columns
-            ]
-            writer.write_table(pa.Table.from_arrays(arrays, schema=schema), len(part))
-            lowest, highest = (part.resources[part.resource[end]].as_py() for end in (0, -1))
-            times = int(part.time.min()), int(part.time.max())
-            groups.append(RowGroup(lowest, highest, *times, len(part)))
+        for start, stop in pairwise(edges):
+            rows = slice(start, stop)
+            keys = (_dictionary(codes[rows], known) for codes, known in coded)
+            arrays = [times[rows], *keys, *(column[rows] for column in columns)]
+            writer.write_table(pa.Table.from_arrays(arrays, schema=schema), stop - start)
         about = {"format": FORMAT, "table": table.name, "id": tile_id, "groups": groups}
         writer.add_key_value_metadata({FOOTER_KEY: json.dumps(about | {"label": label or {}})})
     if table.read_soon and not packed:
@@ -171,6 +170,15 @@ def no_frame(table: Table, resources: pa.StringArray) -> Frame:
     return Frame.empty(resources, **{field.name: no_rows(field) for field in fields})
 
 
+def _row_groups(frame: Frame, edges: list[int]) -> list[RowGroup]:
+    starts, stops = np.array(edges[:-1], np.int64), np.array(edges[1:], np.int64)
+    lowest, highest = (
+        frame.resources.take(frame.resource[e]).to_pylist() for e in (starts, stops - 1)
+    )
+    first, last = (end.reduceat(frame.time, starts).tolist() for end in (np.minimum, np.maximum))
+    return list(map(RowGroup, lowest, highest, first, last, (stops - starts).tolist()))
+
+
 def _encodings(table: Table, names: list[str], packed: bool) -> dict[str, Any]:
     texts = [field.name for field in table.columns if field.type == pa.string()]
     # Measurements compress slowly and little. The other columns all but vanish.
@@ -183,11 +191,10 @@ def _encodings(table: Table, names: list[str], packed: bool) -> dict[str, Any]:
 def _dictionary(codes: Ints, names: pa.StringArray) -> pa.DictionaryArray:
     """Parquet writes a dictionary whole in each row group, so it is cut to the names in use."""
     if len(names) > 64:
-        low = codes.min()
-        codes = codes - low
-        used = np.zeros(int(codes.max()) + 1, bool)
-        used[codes[runs.changes(codes)]] = True
-        names = names[low : low + len(used)]
+        heads = codes[runs.changes(codes)]
+        low, high = heads.min(), heads.max() + 1
+        codes, names = codes - low, names[low:high]
+        used = np.bincount(heads - low) > 0
         if not used.all():
             codes, names = (np.cumsum(used, dtype=np.int32) - 1).take(codes), names.filter(used)
     indices = pa.array(codes.astype(np.int32, copy=False))
