@@ -20,7 +20,7 @@ ROW_GROUP_ROWS = 131_072
 SLICE_ROWS = 2_700_000
 
 # Small files are merged once a partition has this many.
-MERGE_FILES = 24
+MERGE_FILES = 32
 
 # Memory for the rows of the newest readings and samples: a few batches' worth.
-RECENT_BYTES = 200 << 20
+RECENT_BYTES = 160 << 20

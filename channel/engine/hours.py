@@ -14,7 +14,7 @@ from channel.metrics.frame import Frame, merge
 from channel.metrics.names import codes_in
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
-from channel.plan.profiles import Profiles
+from channel.plan.profiles import profiles_of
 from channel.store import slices, tables, tiles
 from channel.store.compaction import keys_in
 from channel.store.draft import Draft
@@ -46,7 +46,7 @@ def note_resources(draft: Draft, changed: Scope) -> None:
 
 def groups_of(plan: Plan, changed: Scope) -> Scope:
     """Each group, over the time in which any of its members changed."""
-    profiles = Profiles(plan, changed.resources)
+    profiles = profiles_of(plan, changed.resources)
     return Scope.union(
         _joined(changed, profiles.resource, groups, group_of)
         for groups, group_of in profiles.groups()
@@ -65,7 +65,7 @@ def group_hours(draft: Draft, plan: Plan, hours: Scope) -> None:
         return
     calendar = Calendar(plan.timezone)
     everyone = keys_in(draft.tiles([tables.RESOURCES]))
-    profiles = Profiles(plan, everyone)
+    profiles = profiles_of(plan, everyone)
     members = Scope.union(
         _joined(
             hours,
@@ -79,7 +79,7 @@ def group_hours(draft: Draft, plan: Plan, hours: Scope) -> None:
 
     def partial(job: tuple[int, list[Tile], Scope]) -> tuple[int, list[Frame]]:
         window, near, part = job
-        own = Profiles(plan, part.resources)
+        own = profiles_of(plan, part.resources)
         return window, [
             hours.select(summary)
             for samples in read_samples(near, part)

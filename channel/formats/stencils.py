@@ -13,6 +13,7 @@ from itertools import takewhile
 import numpy as np
 import pyarrow as pa
 
+from channel.arrays import Array, Ints
 from channel.formats.buffers import join, take, text_from, text_offsets, text_parts
 
 Columns = Sequence[pa.StringArray]
@@ -66,7 +67,7 @@ class _Stencil:
         if not _same(take(pieces, lines + 1), self.middles):
             return None
 
-        first = [take(pieces, lines)] if self.leading else []
+        first = [_fixed_width(data, offsets[:-1:4], head)] if self.leading else []
         tails = take(pieces, lines + 2)
         expected = [(cells, mark, 0) for cells in first + [tails] * (rest == 1)]
         expected += [(cells, b"\r", 0) for cells in first]
@@ -75,6 +76,12 @@ class _Stencil:
             return None
         last = [tails] if rest == 1 else parse(text_parts(tails)[1].data, rest)
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None
+
+
+def _fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:
+    windows: Array = np.ndarray(len(data) - width + 1, f"V{width}", data, 0, (1,))
+    offsets = np.arange(0, (len(starts) + 1) * width, width, dtype=np.int32)
+    return text_from(offsets, windows[starts].view(np.uint8))
 
 
 def _same(one: pa.StringArray, other: pa.StringArray) -> bool:

@@ -23,8 +23,12 @@ _TIE = 1e-13
 
 
 def hourly(samples: Frame, calendar: Calendar) -> Frame:
-    starts, hour = samples.periods(calendar.hour)
-    return samples.at(starts, hour, **_statistics(samples, starts))
+
+    def work() -> Frame:
+        starts, hour = samples.periods(calendar.hour)
+        return samples.at(starts, hour, **_statistics(samples, starts))
+
+    return samples.once(calendar, "value", work)
 
 
 def daily(samples: Frame, calendar: Calendar) -> Frame:
@@ -42,12 +46,15 @@ def daily(samples: Frame, calendar: Calendar) -> Frame:
 
 def group_hourly(samples: Frame, calendar: Calendar, profiles: Profiles) -> list[Frame]:
     """For each group rule, a summary by hour of its members' samples."""
-    starts, hour = samples.periods(calendar.hour)
+    pieces = hourly(samples, calendar)
+    starts = runs.offsets_of(pieces["count"])[:-1]
     whose = profiles.version(samples.resource, samples.time)
     if profiles.dated:
         starts = np.union1d(starts, runs.starts_of(whose))
-        hour = calendar.hour(samples.time[starts])
-    pieces = samples.at(starts, hour, **_statistics(samples.only("value"), starts))
+        pieces = samples.at(
+            starts, calendar.hour(samples.time[starts]), **_statistics(samples, starts)
+        )
+    pieces = pieces.only("count", "sum", "min", "max")
     bins = sketches.bins_of(samples["value"])
     name_hashes = hashes(samples.resources)
     summaries = []

@@ -14,7 +14,7 @@ from channel.metrics.scope import Scope
 from channel.metrics.state import State
 from channel.metrics.thresholds import Thresholds
 from channel.plan.model import Plan, matches
-from channel.plan.profiles import Profiles
+from channel.plan.profiles import profiles_of
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def evaluate(
     """
     # Sums of huge values may overflow. They come out infinite, in their own series only.
     with np.errstate(over="ignore", invalid="ignore"):
-        profiles = Profiles(plan, legs.resources)
+        profiles = profiles_of(plan, legs.resources)
         is_uptime = {rule.uptime for rule in plan.metrics}.__contains__
         uptimes = merge(frame.of_metrics(is_uptime) for frame in (gauges, counters))
         reboots, last_uptimes = rates.reboots(uptimes, carried["uptimes"].of_metrics(is_uptime))

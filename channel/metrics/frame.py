@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,8 @@ import pyarrow as pa
 from channel.arrays import Array, Flags, Ints
 from channel.metrics import runs
 from channel.metrics.names import codes_in, unite, which
+
+T = TypeVar("T")
 
 NO_NAMES = pa.array([], pa.string())
 
@@ -146,6 +148,18 @@ class Frame:
             return replace(self, resources=resources, resource=self.resource + shift)
         return self._same_series(resources=resources)
 
+    def once(self, key: object, column: str, work: Callable[[], T]) -> T:
+        """What `work` makes of a column, worked out once for all who are handed these rows."""
+        key = key, id(self[column])
+        if key not in self._worked:
+            self._worked[key] = work(), self[column]  # kept, so that its id is not used again
+        result: T = self._worked[key][0]
+        return result
+
+    @cached_property
+    def _worked(self) -> dict[object, Any]:
+        return {}
+
     def new_instants(self) -> Flags:
         """False for each row that has the series and time of the row before."""
         changed = runs.changes(self.time)
@@ -223,6 +237,8 @@ class Frame:
         frame = replace(self, **changes)
         if "series" in vars(self):
             vars(frame)["series"] = self.series
+        if "time" not in changes:
+            vars(frame)["_worked"] = self._worked
         return frame
 
     def _series_numbers(self, other: "Frame") -> Ints:

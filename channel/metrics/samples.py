@@ -4,18 +4,23 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from channel.arrays import Floats
 from channel.metrics.frame import Frame, merge
 
 
 def as_samples(derived: Frame) -> Frame:
     """Derived rows with their `value`, and for a rate its `increase`."""
     amount, seconds = derived["amount"], derived["seconds"]
-    is_rate = seconds > 0
-    with np.errstate(all="ignore"):
-        if is_rate.all():
-            return derived.only().plus(value=amount / seconds, increase=amount)
-        value = np.divide(amount, seconds, out=amount.copy(), where=is_rate)
-    return derived.only().plus(value=value, increase=np.where(is_rate, amount, np.nan))
+
+    def columns() -> dict[str, Floats]:
+        is_rate = seconds > 0
+        with np.errstate(over="ignore"):
+            if is_rate.all():
+                return {"value": amount / seconds, "increase": amount}
+            value = amount / np.where(is_rate, seconds, 1)
+        return {"value": value, "increase": np.where(is_rate, amount, np.nan)}
+
+    return derived.only().plus(**derived.once("samples", "amount", columns))
 
 
 def as_derived(results: Frame) -> Frame:

@@ -4,6 +4,7 @@ A *version* is a resource during one stretch of time in which one inventory row 
 Versions are sorted by resource and then by start, and each resource's cover all of time.
 """
 
+from collections import deque
 from functools import cached_property
 from typing import NamedTuple
 
@@ -149,3 +150,16 @@ class Profiles:
                 .to_numpy(zero_copy_only=False)
             )
         return pa.array([rule.name], pa.string()), inside.astype(np.int32) - 1
+
+
+def profiles_of(plan: Plan, resources: pa.StringArray) -> Profiles:
+    """Batch after batch has the same resources, so the last few answers are kept."""
+    for known_plan, names, profiles in list(_RECENT):
+        if known_plan is plan and names.equals(resources):
+            return profiles
+    profiles = Profiles(plan, resources)
+    _RECENT.appendleft((plan, resources, profiles))
+    return profiles
+
+
+_RECENT: deque[tuple[Plan, pa.StringArray, Profiles]] = deque(maxlen=4)

@@ -69,11 +69,9 @@ def keys_in(found: Sequence[Tile]) -> pa.StringArray:
     """The sorted names of the resources or groups that have rows in these tiles."""
     names = NO_NAMES
     for tile in found:
-        frames = tile.frames(range(len(tile.footer.groups)), ())
-        used = [
-            frame.resources.take(frame.resource[runs.starts_of(frame.resource)]) for frame in frames
-        ]
-        names = unite([names, *used] if len(names) else used)[0]
+        rows = tile.whole(())
+        used = rows.resources.take(rows.resource[runs.starts_of(rows.resource)])
+        names = unite([names, used])[0] if len(names) else used
     return names
 
 

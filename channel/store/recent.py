@@ -29,4 +29,4 @@ def find(tile_id: str) -> Frame | None:
 
 
 # Counted for each entry, which also keeps their number small.
-_OVERHEAD = 1 << 20
+_OVERHEAD = 1 << 18

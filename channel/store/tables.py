@@ -125,7 +125,9 @@ FILES = Table(
     weight=8,
 )
 
-RESOURCES = Table("resources", "_resources", _TIMESTAMP, (), has_metric=False, partition="year")
+RESOURCES = Table(
+    "resources", "_resources", _TIMESTAMP, (), has_metric=False, partition="year", read_soon=True
+)
 
 # The summaries that longer periods are made from. They are kept apart from the published tables,
 # so that retention of those cannot shrink a longer period when late data revises it.
@@ -138,13 +140,14 @@ RESOURCE_DAYS = Table(
     _DAY,
     _SUMMARY + _INCREASE + _required(busy_hour=INSTANT, busy_mean=_REAL, sketch=_BYTES),
     weight=48,
+    read_soon=True,
 )
 
 _MOMENTS = _required(count=_COUNT, mean_sum=_REAL, square_sum=_REAL)
 MOMENTS = Table("moments", "_moments", _TIMESTAMP, _MOMENTS, weight=2)
 
 # The instants at which each resource's carried state is kept, and that state.
-MARKS = Table("marks", "_state/marks", _AT, (), has_metric=False)
+MARKS = Table("marks", "_state/marks", _AT, (), has_metric=False, read_soon=True)
 _SINCE = _required(since=INSTANT)
 _LAST_READING = _required(value=_REAL) + _optional(exact=pa.uint64())
 STATE = {
@@ -168,7 +171,7 @@ STATE = {
 # Only ever staged: the stretches of time that a parcel's rows replace.
 (_START,), _UNTIL = _required(start=INSTANT), _optional(until=INSTANT)
 SCOPES = {
-    content: Table(content, "", _START, _UNTIL, key=key, has_metric=False)
+    content: Table(content, "", _START, _UNTIL, key=key, has_metric=False, read_soon=True)
     for content, key in {
         "changed": "resource",
         "covered": "resource",

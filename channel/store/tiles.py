@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from channel import tuning
 from channel.errors import ChannelError
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import NO_NAMES, Frame, merge
 from channel.metrics.names import codes_in
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit
@@ -92,7 +92,10 @@ class Tile:
         if frame := self.remembered(columns):
             return frame
         frames = self.frames(range(len(self.footer.groups)), columns)
-        return merge(frames) if frames else parquet.no_frame(self.table, pa.array([], pa.string()))
+        frame = merge([parquet.no_frame(self.table, NO_NAMES), *frames])
+        if self.table.read_soon and not self.table.columns:
+            recent.keep(self.footer.id, frame)
+        return frame
 
     def _damaged(self, error: Exception) -> ChannelError:
         return ChannelError(f"{self.path} is damaged ({error}). Restore it from a backup.")
