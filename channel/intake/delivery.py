@@ -10,7 +10,7 @@ from channel import tuning
 from channel.arrays import Array, Flags, Ints
 from channel.errors import RefusedFileError
 from channel.formats import KeyMemo, RawFile, Readings
-from channel.intake.arrivals import Arrival
+from channel.intake.arrivals import Arrival, is_being_written
 from channel.intake.rejects import Rejects
 from channel.metrics import runs
 from channel.metrics.frame import Frame, merge
@@ -108,11 +108,13 @@ class Delivery:
 def read(
     arrival: Arrival, number: int, plan: Plan, horizon: int, memo: KeyMemo, scratch: Commit
 ) -> Delivery | None:
-    """None if the file went away or changed while it was being read."""
+    """None if the file went away, is being written, or changed while it was being read."""
     raw = RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone, memo)
     delivery = Delivery(arrival, number, raw, scratch, horizon)
     try:
         try:
+            if is_being_written(arrival):
+                return None
             for chunk in raw:
                 delivery._take(chunk)
         except RefusedFileError as error:

@@ -97,7 +97,9 @@ class Plan:
     inventory: pa.Table | None = field(default=None, compare=False)
 
     def source_rule(self, file_name: str) -> Source:
-        return next((s for s in self.sources if matches(file_name, s.match)), Source())
+        """A file in a sub-folder matches by its path below do/, or by its name alone."""
+        names = file_name, file_name.rpartition("/")[2]
+        return next((s for s in self.sources if any(matches(n, s.match) for n in names)), Source())
 
     def keeps(self, table: str) -> int | None:
         """How long a table's rows are kept, if `[retention]` says."""

@@ -7,7 +7,7 @@ from typing import Any
 from channel import parallel
 from channel.engine import retention
 from channel.formats import KeyMemo
-from channel.intake import arrivals, batches, delivery
+from channel.intake import arrivals, batches, delivery, growth
 from channel.intake.arrivals import Arrival
 from channel.intake.clashes import Clashes
 from channel.intake.delivery import Delivery
@@ -65,9 +65,12 @@ class Collector(Stage):
 
     def _collect(self) -> bool:
         found = arrivals.waiting(self.trays.do)
+        if self._take_back(found):
+            return True
         if not found:
             return False
-        for folder in (self.trays.do, self.trays.done, self.home.failed):
+        files = self.tally["files"]
+        for folder in {self.trays.done, self.home.failed, *(one.path.parent for one in found)}:
             arrivals.check_movable(folder)
         plan = plans.current(self.home)
         sorter = batches.Sorter(plan)
@@ -88,6 +91,21 @@ class Collector(Stage):
                         continue
                     if self.stopping.is_set():
                         break
+        return self.tally["files"] > files
+
+    def _take_back(self, found: Sequence[Arrival]) -> bool:
+        memory, root, do = self.home.memory(self.name), self.home.root, self.trays.do
+        taken = growth.watched(memory)
+        again: dict[growth.Taken, Arrival | None] = dict.fromkeys(growth.grown(root, do, taken))
+        rests = growth.continued(root, found, taken)
+        again |= {one: rest for one, rest in rests.items() if not arrivals.is_being_written(rest)}
+        if not again:
+            return False
+        with Commit(self.home, self.name) as commit:
+            back = {one for one, rest in again.items() if growth.take_back(commit, do, one, rest)}
+            commit.remember(memory | {"taken": [one for one in taken if one not in back]})
+            self.finish(commit)
+        self.tally["files that grew"] += len(back)
         return True
 
     def _load(self, plan: Plan, sorter: batches.Sorter, group: Sequence[Delivery]) -> bool:
@@ -120,7 +138,8 @@ class Collector(Stage):
                 return False
             for one in group:
                 clashes.report(one)
-                self._retire(commit, one, names[one])
+            taken = [self._retire(commit, one, names[one]) for one in group]
+            memory["taken"] = growth.watched(memory, taken)
             commit.remember(memory)
             self.finish(commit)
         for one in group:
@@ -167,7 +186,7 @@ class Collector(Stage):
             "rejected": rejected,
         }
 
-    def _retire(self, commit: Commit, one: Delivery, name: str) -> None:
+    def _retire(self, commit: Commit, one: Delivery, name: str) -> growth.Taken:
         if one.rejects.count:
             commit.put(one.rejects.path, self.home.failed / f"{name}.rejects.csv")
         if one.error:
@@ -175,6 +194,8 @@ class Collector(Stage):
             commit.put_bytes(note.encode(), self.home.failed / f"{name}.error.txt")
         folder = self.home.failed if one.error else self.trays.done
         commit.retire(one.arrival.path, folder / name, identity(one.arrival.status))
+        path = f"staging/{folder.name}/{name}"
+        return growth.Taken(one.arrival.relative, path, one.arrival.status.st_size, now())
 
     def _count(self, one: Delivery, name: str, clashes: int) -> None:
         self.tally["files"] += 1
