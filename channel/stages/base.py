@@ -26,6 +26,7 @@ class Stage(ABC):
         self.name = name
         self.trays = home.trays(name)
         self.tally: Counter[str] = Counter()
+        self.paused: str | None = None  # why the stage is holding off; `step` then gives False
         self.stopping = threading.Event()
         self.on_commit: Callable[[], None] = lambda: None
         self.pace: Callable[[], None] = lambda: None
