@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from channel import parallel
+from channel import parallel, tuning
 from channel.arrays import Flags, Ints
 from channel.engine import kinds
 from channel.metrics import ewma, runs
@@ -36,7 +36,7 @@ class Results:
 
     covered: list[Scope] = field(default_factory=list)
     for_loader: list[Tile] = field(default_factory=list)
-    stale: list[Scope] = field(default_factory=list)
+    stale: list[tuple[Table, Scope]] = field(default_factory=list)
     derived: list[Tile] = field(default_factory=list)
     misfiled: list[Scope] = field(default_factory=list)
 
@@ -68,7 +68,7 @@ class Legs:
         its changed samples bear on baselines.
         """
         legs = legs.compact()
-        found = self.draft.covering([*READINGS, DERIVED], legs)
+        found = self.draft.covering([*READINGS, *DERIVED], legs)
         # History and formulas make several more arrays of each row.
         parts = slices.by_resource(found, legs, 2 if self.plan.history or self.plan.formulas else 1)
         found += self.draft.tiles(list(STATE.values()), legs.first, legs.last + 1)
@@ -125,10 +125,11 @@ class Legs:
         earlier = read(MOMENTS, self._same_hours_before(legs))
         outcome = evaluate(self.plan, legs, gauges, counters, state_at(legs.start), earlier)
 
-        derived = sampled.select(outcome.derived)
-        stale = difference(read(DERIVED, sampled), derived)
-        self.results.stale.append(stale)
-        self.results.derived.extend(self.draft.write(DERIVED, stale.select(derived)))
+        for table, samples in zip(DERIVED, (outcome.rates, outcome.formulas), strict=True):
+            derived = sampled.select(samples)
+            stale = difference(read(table, sampled), derived)
+            self.results.stale.append((table, stale))
+            self.results.derived.extend(self.draft.write(table, stale.select(derived)))
         self.results.covered.append(covered)
         self.results.for_loader.extend(self._for_loader(outcome, covered))
 
@@ -154,17 +155,21 @@ class Legs:
         )
 
     def _for_loader(self, outcome: Outcome, covered: Scope) -> list[Tile]:
-        rows = {}
+        rows = []
         if outcome.violations:
             found = covered.select(merge(outcome.violations))
-            rows[VIOLATIONS] = found.where(found["started"] < self.until)
+            rows.append((VIOLATIONS, found.where(found["started"] < self.until)))
         for tier, frames in outcome.history.items():
             oldest = self.label["newest"] - (self.plan.keeps(tier.name) or tier.keep)
             kept = intervals_ending_in(covered, tier).clipped(start=oldest)
-            rows[EWMA[tier.name]] = merge(map(kept.select, frames))
+            parts = [kept.select(frame) for frame in frames]
+            # Merging saves writing the names several times, which pays only for few rows.
+            if sum(map(len, parts)) < max(16 * len(covered.resources), tuning.ROW_GROUP_ROWS):
+                parts = [merge(parts)]
+            rows += [(EWMA[tier.name], part) for part in parts]
         return [
             tile
-            for table, frame in rows.items()
+            for table, frame in rows
             for tile in tiles.write(self.draft.commit, table, frame, self.draft.shard, self.label)
         ]
 

@@ -38,9 +38,12 @@ def rerun(legs: Legs, batches: Sequence[Scope]) -> Scope:
         due[first] = False
         due[after] |= onward & ~route.is_last[after]
 
-    draft.replace(DERIVED, Scope.union(results.stale), results.derived)
+    stale = [Scope.union(s for own, s in results.stale if own is table) for table in DERIVED]
+    for table, scope in zip(DERIVED, stale, strict=True):
+        draft.delete(table, scope)
+    draft.add(results.derived)
     kinds.refile(draft, legs.plan, Scope.union(results.misfiled))
-    return Scope.union([pending, *results.stale, *results.misfiled])
+    return Scope.union([pending, *stale, *results.misfiled])
 
 
 def close_before(legs: Legs, horizon: int) -> None:

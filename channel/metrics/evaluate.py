@@ -9,7 +9,7 @@ import numpy as np
 
 from channel.metrics import ewma, formulas, rates
 from channel.metrics.frame import Frame, merge
-from channel.metrics.samples import as_derived, as_samples
+from channel.metrics.samples import as_samples
 from channel.metrics.scope import Scope
 from channel.metrics.state import State
 from channel.metrics.thresholds import Thresholds
@@ -19,7 +19,8 @@ from channel.plan.profiles import profiles_of
 
 @dataclass(frozen=True)
 class Outcome:
-    derived: Frame
+    rates: Frame
+    formulas: Frame
     violations: list[Frame]
     moments: Frame
     history: dict[ewma.Tier, list[Frame]]
@@ -52,15 +53,16 @@ def evaluate(
         )
         needs_rates = plan.formulas or plan.history or plan.thresholds
         samples = [gauges, as_samples(counted)] if needs_rates else [gauges]
-        results = formulas.results(plan.formulas, samples, profiles)
-        samples += results
+        nothing = gauges.only("value").part(0, 0)
+        results = merge([nothing, *formulas.results(plan.formulas, samples, profiles)])
+        samples.append(results)
 
         thresholds = Thresholds(plan, profiles, samples, carried)
         violations, new_moments, state = thresholds.apply(legs, moments)
         history, sums = _history(plan, samples, carried["ewma"])
     state |= {"counters": last_readings, "uptimes": last_uptimes, "ewma": sums}
-    derived = merge([counted, *map(as_derived, results)])
-    return Outcome(derived, violations, new_moments, history, state)
+    derived = merge([counted, *map(results)])
+    return Outcome(counted, results, violations, new_moments, history, state)
 
 
 def _history(

@@ -94,7 +94,9 @@ def _accumulate(sums: tuple[Floats, Floats], left: Floats) -> None:
     reach = 1
     while left[reach:].any():
         for total in sums:
-            # Where nothing is left, even an infinite neighbour must add nothing.
-            total[reach:] += np.where(left[reach:] > 0, left[reach:] * total[:-reach], 0)
+            carried = left[reach:] * total[:-reach]
+            if np.isnan(carried.sum()):  # where nothing is left, infinity too must add nothing
+                carried[left[reach:] == 0] = 0
+            total[reach:] += carried
         left[reach:] = left[reach:] * left[:-reach]
         reach *= 2

@@ -45,7 +45,7 @@ def rates(
         valid[rows] = fine
 
     valid &= (increase >= 0) & (increase < np.inf)
-    samples = readings.only().plus(amount=increase, seconds=seconds).where(valid)
+    samples = readings.only().plus(increase=increase, seconds=seconds).where(valid)
     return samples, updated(carried, readings.take(readings.lasts))
 
 

@@ -27,9 +27,8 @@ VIEWS = {
     "samples": View(
         tables.SAMPLES,
         """select timestamp, resource, metric, value from {gauges}
-           union all
-           select timestamp, resource, metric, amount / if(seconds > 0, seconds, 1)
-           from {derived}""",
+           union all select timestamp, resource, metric, increase / seconds from {rates}
+           union all select timestamp, resource, metric, value from {formulas}""",
     ),
     **{table.name: _as_stored(table) for table in (*tables.AGGREGATES, *tables.EWMA.values())},
     "violations": View(

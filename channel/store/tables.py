@@ -67,16 +67,13 @@ GAUGES = Table("gauges", "readings/kind=gauge", _TIMESTAMP, _READING, read_soon=
 COUNTERS = Table("counters", "readings/kind=counter", _TIMESTAMP, _READING, read_soon=True)
 READINGS = (GAUGES, COUNTERS)
 
-# A rate is `amount / seconds`: the two whole numbers take half the room of their quotient.
-# A formula's result is its `amount`, and its `seconds` are 0.
-DERIVED = Table(
-    "derived",
-    "derived",
-    _TIMESTAMP,
-    _required(amount=_REAL, seconds=_REAL),
-    read_soon=True,
+# A rate is `increase / seconds`: the two whole numbers take half the room of their quotient.
+RATES = Table(
+    "rates", "rates", _TIMESTAMP, _required(increase=_REAL, seconds=_REAL), read_soon=True
 )
-SAMPLES = (GAUGES, DERIVED)
+FORMULAS = Table("formulas", "formulas", _TIMESTAMP, _required(value=_REAL), read_soon=True)
+DERIVED = (RATES, FORMULAS)
+SAMPLES = (GAUGES, *DERIVED)
 
 RESOURCE_HOURLY = Table("resource_hourly", "resource_hourly", _HOUR, _STATS + _INCREASE, weight=3)
 GROUP_HOURLY = Table("group_hourly", "group_hourly", _HOUR, _GROUP, key="group_name", weight=4)
@@ -185,7 +182,7 @@ SORTED_RUNS = Table("runs", "", _TIMESTAMP, _READING + _required(line=_COUNT), p
 AGGREGATES = (RESOURCE_HOURLY, *RESOURCE_PERIODS.values(), GROUP_HOURLY, *GROUP_PERIODS.values())
 STORED = (
     *READINGS,
-    DERIVED,
+    *DERIVED,
     *AGGREGATES,
     *EWMA.values(),
     VIOLATIONS,
