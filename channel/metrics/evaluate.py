@@ -61,7 +61,6 @@ def evaluate(
         violations, new_moments, state = thresholds.apply(legs, moments)
         history, sums = _history(plan, samples, carried["ewma"])
     state |= {"counters": last_readings, "uptimes": last_uptimes, "ewma": sums}
-    derived = merge([counted, *map(results)])
     return Outcome(counted, results, violations, new_moments, history, state)
 
 
