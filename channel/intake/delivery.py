@@ -1,5 +1,6 @@
 """One raw file, read: its readings, and an account of every row that is not among them."""
 
+import os
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,7 +9,8 @@ import pyarrow as pa
 
 from channel import tuning
 from channel.arrays import Array, Flags, Ints
-from channel.errors import RefusedFileError
+from channel.errors import ChannelError, RefusedFileError
+from channel.faults import causes
 from channel.formats import KeyMemo, RawFile, Readings
 from channel.intake.arrivals import Arrival, is_being_written
 from channel.intake.rejects import Rejects
@@ -21,6 +23,8 @@ from channel.store import tiles
 from channel.store.tables import SORTED_RUNS
 from channel.store.tiles import Tile
 from channel.units import ALWAYS, DAY, NEVER, iso, now
+
+_FORBIDDEN = "This user may not read the file. Change its permissions."
 
 
 @dataclass(eq=False)
@@ -41,6 +45,7 @@ class Delivery:
     latest: int = ALWAYS
     unreadable: int = 0
     error: str | None = None
+    ceiling: int = field(default_factory=lambda: now() + DAY)  # readings after this are set aside
 
     @cached_property
     def rejects(self) -> Rejects:
@@ -56,6 +61,34 @@ class Delivery:
         self.frames, self.spilled = [], []
         self.readings = 0
         self.earliest, self.latest = NEVER, ALWAYS
+
+    def read(self) -> None:
+        """Take in the file, or refuse it. A fault of the machine is raised instead."""
+        try:
+            for chunk in self.raw:
+                self._take(chunk)
+        except Exception as error:
+            self.refuse(self._refusal(error))
+        if self.spilled and self.frames:
+            self._spill()
+        self.unreadable = self.rejects.count
+        if not self.error and not self.readings:
+            if self.unreadable:
+                self.refuse(f"No row could be loaded. The first fault is on {self.rejects.first}")
+            elif not self.empty:
+                self.refuse("The file holds no readings.")
+
+    def _refusal(self, error: Exception) -> str:
+        cause = causes.system_error(error)
+        if isinstance(cause, PermissionError) and not os.access(self.arrival.path, os.R_OK):
+            return _FORBIDDEN
+        if isinstance(error, RefusedFileError) and not causes.is_passing(error):
+            return str(error)
+        if cause:
+            raise cause
+        if isinstance(error, ChannelError | ImportError):
+            raise error
+        return f"The reader failed on this file: {type(error).__name__}: {error}"
 
     def _take(self, chunk: Readings) -> None:
         self.empty += chunk.empty
@@ -73,7 +106,7 @@ class Delivery:
         )
         frame = self._without(
             frame,
-            frame.time > now() + DAY,
+            frame.time > self.ceiling,
             "the time is more than a day in the future: check the poller's clock",
         )
         if self.horizon > ALWAYS:
@@ -105,34 +138,31 @@ class Delivery:
         self.frames = []
 
 
+def unread(
+    arrival: Arrival, number: int, plan: Plan, horizon: int, memo: KeyMemo, scratch: Commit
+) -> Delivery:
+    raw = RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone, memo)
+    return Delivery(arrival, number, raw, scratch, horizon)
+
+
 def read(
     arrival: Arrival, number: int, plan: Plan, horizon: int, memo: KeyMemo, scratch: Commit
 ) -> Delivery | None:
     """None if the file went away, is being written, or changed while it was being read."""
-    raw = RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone, memo)
-    delivery = Delivery(arrival, number, raw, scratch, horizon)
+    delivery = unread(arrival, number, plan, horizon, memo, scratch)
     try:
-        try:
-            if is_being_written(arrival):
-                return None
-            for chunk in raw:
-                delivery._take(chunk)
-        except RefusedFileError as error:
-            delivery.refuse(str(error))
-        except PermissionError:
-            delivery.refuse("This user may not read the file. Change its permissions.")
-        if identity(arrival.path.stat()) != identity(arrival.status):
+        if not is_ready(arrival):
             return None
+        delivery.read()
+        return delivery if identity(arrival.path.stat()) == identity(arrival.status) else None
     except FileNotFoundError:
         return None
-    if delivery.spilled and delivery.frames:
-        delivery._spill()
-    delivery.unreadable = delivery.rejects.count
-    if not delivery.error and not delivery.readings:
-        if delivery.unreadable:
-            delivery.refuse(
-                f"No row could be loaded. The first fault is on {delivery.rejects.first}"
-            )
-        elif not delivery.empty:
-            delivery.refuse("The file holds no readings.")
-    return delivery
+
+
+def is_ready(arrival: Arrival) -> bool:
+    try:
+        return not is_being_written(arrival)
+    except PermissionError:
+        return True  # to be refused
+    except FileNotFoundError:
+        return False

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
 
+from channel.units import DAY
+
 if TYPE_CHECKING:
     from channel.plan.alerts import Receiver
 
@@ -92,6 +94,9 @@ class Plan:
     receivers: tuple["Receiver", ...] = ()
     history: tuple[str, ...] = ("*",)
     retention: tuple[tuple[str, int], ...] = ()  # by table's name, or "done"
+    reserve: int | None = None  # bytes of disk that intake leaves free; None suits the disk
+    done_age: int = 2 * DAY  # limits on the inner done/ folders
+    done_size: int = 1_000_000_000
     # `resource`, `valid_from` (null: always), then a text column for each property (null: none).
     # Rows are sorted by resource and then by time.
     inventory: pa.Table | None = field(default=None, compare=False)

@@ -11,6 +11,7 @@ from channel.plan.alerts import RECEIVERS
 from channel.plan.durations import duration
 from channel.plan.model import Formula, Group, Metric, Source, Threshold
 from channel.plan.rules import Rules, Settings
+from channel.plan.sizes import size
 from channel.plan.values import BadValueError, one_of, several, text
 
 # Each subchannel is a process and a file in every batch; more than this is surely a slip.
@@ -76,6 +77,7 @@ SETTINGS = {
             "last_hour": "`last_hour` is always the newest hour of `samples`. Remove the key.",
         },
     ),
+    "staging": Settings({"reserve": size, "done_age": duration, "done_size": size}),
 }
 
 RULES = {

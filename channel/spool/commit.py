@@ -42,18 +42,21 @@ class Commit:
         self._puts: dict[Path, Path] = {}
         self._removals: set[Path] = set()
         self._retirements: list[tuple[Path, Path, Identity | None]] = []
+        self._begun = False
         self._journalled = False
 
     def __enter__(self) -> Self:
-        self._folder.mkdir(parents=True)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._journalled:
+        if self._begun and not self._journalled:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def aside(self) -> Path:
         """A new path to write a file at. It is thrown away unless it is `put`."""
+        if not self._begun:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._begun = True
         return self._folder / secrets.token_hex(8)
 
     def borrow(self, path: Path) -> Path:
@@ -96,6 +99,10 @@ class Commit:
         }
         draft = self.aside()
         draft.write_text(json.dumps(journal))
+        # A folder takes room, and a journal must be one that a full disk can carry out.
+        targets = [*self._puts, *(target for _, target, _ in self._retirements)]
+        for folder in {target.parent for target in targets}:
+            _make_folder(folder)
         _sync([*self._puts.values(), draft, self._folder, self._folder.parent])
         with locks.exclusive(_lock(self.home)):
             _complete(self.home)
@@ -116,8 +123,9 @@ def scratch(home: Home, stage: str) -> Path:
 def working(home: Home, stage: str) -> Iterator[None]:
     """Be the only worker on a stage, with whatever a crashed one left finished or cleared."""
     with locks.exclusive(home.work / f"{stage}.lock"):
-        with locks.exclusive(_lock(home)):
-            _complete(home)
+        if _journal(home).exists():
+            with locks.exclusive(_lock(home)):
+                _complete(home)
         folder = scratch(home, stage)
         _make_folder(folder)
         for leftover in folder.iterdir():

@@ -54,6 +54,10 @@ class Home:
         """Locks, the commit journal and files that are being written."""
         return self.staging / ".work"
 
+    @property
+    def receipts(self) -> Path:
+        return self.staging / ".receipts"
+
     def trays(self, stage: str) -> Trays:
         return Trays(self.staging if stage == "collector" else self.staging / stage)
 

@@ -49,7 +49,12 @@ class Item(NamedTuple):
 class DamagedFileError(ChannelError):
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} is damaged: its bytes no longer match its checksum.")
-        self.path = path
+
+
+class DamagedParcelError(ChannelError):
+    def __init__(self, parcel: "Parcel", fault: str) -> None:
+        super().__init__(f"Parcel {parcel} is damaged: {fault}.")
+        self.parcel = parcel
 
 
 @dataclass(frozen=True)
@@ -57,40 +62,61 @@ class Parcel:
     batch: int
     shard: Shard
     items: tuple[Item, ...]
+    files: int  # that it should have
+
+    def __str__(self) -> str:
+        return f"{self.batch:010d}-{self.shard}"
 
     def holding(self, content: str) -> list[Path]:
         return [item.path for item in self.items if item.content == content]
 
     def verify(self) -> None:
-        for item in self.items:
-            if not is_intact(item.path):
-                raise DamagedFileError(item.path)
+        if fault := self._fault():
+            raise DamagedParcelError(self, fault)
+
+    def is_sound(self) -> bool:
+        return self._fault() is None
+
+    def _fault(self) -> str | None:
+        try:
+            for item in self.items:
+                if not is_intact(item.path):
+                    return f"the bytes of {item.path.name} no longer match its checksum"
+        except FileNotFoundError:
+            return "a file is missing"
+        return None if len(self.items) == self.files else "a file is missing"
 
     def move(self, commit: Commit, folder: Path) -> None:
         for item in self.items:
             commit.retire(item.path, folder / item.path.name)
 
 
-def send(commit: Commit, batch: int, shard: Shard, items: Sequence[Item]) -> None:
-    """Put files that were written aside into the stage's output/ as one parcel."""
-    output = commit.home.trays(commit.stage).output
+def send(
+    commit: Commit, batch: int, shard: Shard, items: Sequence[Item], folder: Path | None = None
+) -> None:
+    """Put files that were written aside into a folder as one parcel: by default, into output/."""
+    output = folder or commit.home.trays(commit.stage).output
     for number, (content, path) in enumerate(items, 1):
         place = f"f{number:03d}of{len(items):03d}"
         commit.put(path, output / f"{batch:010d}-{shard}-{place}-{content}-{_sum(path)}.parquet")
 
 
 def waiting(home: Home, folder: Path) -> list[Parcel]:
-    """The whole parcels in a folder, oldest first."""
-    names = observe(home, lambda: os.listdir(folder) if folder.is_dir() else [])
+    """The parcels in a folder, oldest first. One arrives whole, so any that is not is damaged."""
+    return observe(home, lambda: listed(folder))
+
+
+def listed(folder: Path) -> list[Parcel]:
+    """The same, inside `observe`."""
+    names = os.listdir(folder) if folder.is_dir() else []
     found: dict[tuple[int, Shard, int], list[Item]] = defaultdict(list)
     for name in sorted(names):
         if match := _NAME.fullmatch(name):
             batch, number, of, count = map(int, match.groups()[:4])
             found[batch, Shard(number, of), count].append(Item(match[5], folder / name))
     return [
-        Parcel(batch, shard, tuple(items))
+        Parcel(batch, shard, tuple(items), count)
         for (batch, shard, count), items in sorted(found.items())
-        if len(items) == count
     ]
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import accumulate, islice
 from typing import Any
 
 from channel import parallel
 from channel.engine import retention
+from channel.faults import disk, receipts, trimming
+from channel.faults.receipts import Receipt
 from channel.formats import KeyMemo
-from channel.intake import arrivals, batches, delivery, growth
+from channel.intake import arrivals, batches, delivery, growth, notes
 from channel.intake.arrivals import Arrival
 from channel.intake.clashes import Clashes
 from channel.intake.delivery import Delivery
@@ -31,6 +34,7 @@ class Collector(Stage):
     def __init__(self, home: Home, name: str) -> None:
         super().__init__(home, name)
         self._memo = KeyMemo()
+        self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
     def work(self) -> bool:
         return self._collect() or self._move_horizon()
@@ -59,7 +63,7 @@ class Collector(Stage):
     ) -> None:
         memory |= {"subchannels": self._subchannels(plan, memory), "batch": memory["batch"] + 1}
         with Commit(self.home, self.name) as commit:
-            _send(commit, plan, memory, [], [], replay)
+            _send(commit, memory, [], Receipt(_label(plan, memory, [], replay), [], ALWAYS, 0, 0))
             commit.remember(memory)
             self.finish(commit)
 
@@ -67,12 +71,24 @@ class Collector(Stage):
         found = arrivals.waiting(self.trays.do)
         if self._take_back(found):
             return True
+        if self.limit:
+            found = list(islice(filter(delivery.is_ready, found), self.limit))
         if not found:
             return False
-        files = self.tally["files"]
+        worked = False
         for folder in {self.trays.done, self.home.failed, *(one.path.parent for one in found)}:
             arrivals.check_movable(folder)
         plan = plans.current(self.home)
+        if not plan.number:
+            self.hold_off("the pbl has not built a plan yet")
+            return False
+        # While there is no room, the same files are not read over and over.
+        unfit, cost = self._unfit or ("", 0)
+        known = cost and any(_key(one) == unfit for one in found)
+        if not self._affordable(plan, [cost if known else disk.cost(0)]):
+            return False
+        self.take_up(map(_key, found))
+        notes.clear_stale(self.home.failed, found)
         sorter = batches.Sorter(plan)
         horizon = retention.first_open_day(plan, self.home.memory(self.name).get("horizon", ALWAYS))
         with Commit(self.home, self.name) as scratch:
@@ -87,11 +103,34 @@ class Collector(Stage):
             with closing(parallel.stream(read, jobs, weight)) as deliveries:
                 for group in batches.grouped(filter(None, deliveries), Calendar(plan.timezone)):
                     self.pace()
-                    while not self._load(plan, sorter, group):
-                        continue
-                    if self.stopping.is_set():
+                    count = self._affordable(plan, [disk.cost(one.readings) for one in group])
+                    if not count:
+                        self._unfit = _key(group[0].arrival), disk.cost(group[0].readings)
                         break
-        return self.tally["files"] > files
+                    while not self._load(plan, sorter, group[:count]):
+                        continue
+                    worked = True
+                    if self.stopping.is_set() or count < len(group):
+                        break
+        return worked
+
+    def _affordable(self, plan: Plan, costs: list[int]) -> int:
+        """How many of these files there is room for. With room for none, the stage pauses."""
+        room = disk.room(self.home, plan)
+        if room < costs[0] and trimming.release(self.home):
+            room = disk.room(self.home, plan)
+        if room < costs[0]:
+            self.hold_off("the disk is nearly full: free some space, or lower [staging] reserve")
+        return sum(total <= room for total in accumulate(costs))
+
+    def set_aside(self, suspect: str, reason: str) -> None:
+        plan, number = plans.current(self.home), self.home.memory(self.name).get("file", 0) + 1
+        for arrival in arrivals.waiting(self.trays.do):
+            if _key(arrival) == suspect:
+                with Commit(self.home, self.name) as scratch:
+                    one = delivery.unread(arrival, number, plan, ALWAYS, self._memo, scratch)
+                    one.refuse(reason)
+                    self._load(plan, batches.Sorter(plan), [one])
 
     def _take_back(self, found: Sequence[Arrival]) -> bool:
         memory, root, do = self.home.memory(self.name), self.home.root, self.trays.do
@@ -130,7 +169,10 @@ class Collector(Stage):
                     entry["rejected"] += clashes.readings[one.id] - before[one.id]
                     ledger.append(entry)
                 memory["batch"] = memory.get("batch", 0) + 1
-                _send(commit, plan, memory, batch, ledger)
+                files = [(one.arrival.relative, names[one]) for one in group]
+                label, readings = _label(plan, memory, ledger), sum(map(len, piece))
+                receipt = Receipt(label, files, group[0].horizon, number, readings)
+                _send(commit, memory, batch, receipt)
             refused = {one: why for one in group if not one.error and (why := clashes.refusal(one))}
             for one, why in refused.items():
                 one.refuse(why)
@@ -212,26 +254,39 @@ class Collector(Stage):
             )
 
 
-def _send(
-    commit: Commit,
+def _key(arrival: Arrival) -> str:
+    """Names a file as it now is, so that a mended one starts with a clean record."""
+    return f"{arrival.relative} {identity(arrival.status)}"
+
+
+def _label(
     plan: Plan,
     memory: dict[str, Any],
-    parts: Sequence[tuple[Shard, Table, Frame]],
     ledger: list[dict[str, Any]],
     replay: tuple[int, int] | None = None,
+) -> dict[str, Any]:
+    return {
+        "batch": memory["batch"],
+        "plan": plan.number,
+        "newest": min(memory["newest"], now()),
+        "horizon": memory.get("horizon", ALWAYS),
+        "replay": replay,
+        "sources": [entry["name"] for entry in ledger],
+        "ledger": ledger,
+    }
+
+
+def _send(
+    commit: Commit,
+    memory: dict[str, Any],
+    parts: Sequence[tuple[Shard, Table, Frame]],
+    receipt: Receipt,
 ) -> None:
     """A parcel for every subchannel, even an empty one: the loader waits for them all."""
     count = memory["subchannels"]
+    receipts.keep(commit, receipt, count)
     for shard in (Shard(number, count) for number in range(1, count + 1)):
-        label = {
-            "batch": memory["batch"],
-            "plan": plan.number,
-            "newest": min(memory["newest"], now()),
-            "horizon": memory.get("horizon", ALWAYS),
-            "replay": replay,
-            "sources": [entry["name"] for entry in ledger],
-            "ledger": ledger if shard.number == 1 else [],
-        }
+        label = receipt.label_for(shard)
         items = [
             item
             for owner, table, rows in parts

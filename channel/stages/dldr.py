@@ -1,26 +1,74 @@
 """The daily loader: days, weeks and months, retention, and keeping the store compact."""
 
+import time
 from pathlib import Path
 from typing import Any
 
-from channel.engine import periods, retention
+from channel.engine import hours, periods, retention
+from channel.faults import dispatches, receipts, trimming
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit, observe
 from channel.spool.home import Home
-from channel.stages.base import Stage, label_of, scope_in
+from channel.spool.parcels import WHOLE, Item, Parcel
+from channel.stages import recompute
+from channel.stages.base import label_of, scope_in, scope_item
+from channel.stages.inner import InnerStage, Replacement, batch_label, replay_advice
 from channel.store import compaction, plans
 from channel.store.draft import Draft
 from channel.store.snapshot import Snapshot
-from channel.store.tables import STORED
+from channel.store.tables import GROUP_HOURS, STORED, Table
 from channel.units import now
 
 # Bounds the files that one step holds open.
 _STEP_PARCELS = 512
 
+# Seconds between looks for what has grown too old.
+_TIDY_EVERY = 30.0
 
-class DailyLoader(Stage):
-    def work(self) -> bool:
-        return self._summarise() or self._purge() or self._compact()
+
+class DailyLoader(InnerStage):
+    def __init__(self, home: Home, name: str) -> None:
+        super().__init__(home, name)
+        self._next_purge = self._next_trim = 0.0
+        self._plan = 0
+
+    def take(self) -> bool:
+        return self._summarise() or self._tidy()
+
+    def remake(self, commit: Commit, parcel: Parcel) -> Replacement:
+        sent = dispatches.find(self.home, "ldr", parcel.batch)
+        inputs = recompute.inputs(self.home, "ldr", sent) if sent else None
+        if inputs is None:
+            return self.stand_in(commit, parcel)
+        label = batch_label(self.home, parcel, WHOLE)
+        changed = Scope.union(scope_in(one, "changed") for one in inputs).compact()
+        groups = hours.groups_of(plans.numbered(self.home, label["plan"]), changed)
+        if label["replay"]:
+            # The ldr has dropped the hours of groups that left the plan, but their days remain.
+            names = compaction.keys_in(Draft(commit).tiles([t for t in STORED if _of_groups(t)]))
+            groups = Scope.union([groups, Scope.between(names, changed.first, changed.last + 1)])
+        return Replacement(_scopes(commit, changed, groups, label))
+
+    def stand_in(self, commit: Commit, parcel: Parcel) -> Replacement:
+        label = batch_label(self.home, parcel, WHOLE) | {"stand_in": True}
+        advice = replay_advice(self.home, dispatches.find(self.home, "ldr", parcel.batch))
+        return Replacement(_scopes(commit, Scope.union([]), Scope.union([]), label), advice)
+
+    def _tidy(self) -> bool:
+        plan, clock = plans.current(self.home), time.monotonic()
+        if plan.number != self._plan:
+            self._plan, self._next_purge, self._next_trim = plan.number, 0.0, 0.0
+        if clock >= self._next_purge:
+            if self._purge():
+                return True
+            self._next_purge = clock + _TIDY_EVERY
+        if self._compact():
+            return True
+        if clock >= self._next_trim:
+            self._next_trim = clock + _TIDY_EVERY
+            if trimmed := trimming.trim(self.home, plan):
+                self.tally["used files trimmed"] += trimmed
+        return False
 
     def _summarise(self) -> bool:
         taken = []
@@ -37,15 +85,17 @@ class DailyLoader(Stage):
             groups = Scope.union([groups, scope_in(parcel, "groups")])
         if not taken:
             return False
+        self.begin(taken)
         plan = plans.numbered(self.home, label["plan"])
         with Commit(self.home, self.name) as commit:
             draft = Draft(commit)
             periods.resource_periods(draft, plan, changed)
             periods.group_periods(draft, plan, groups)
-            commit.remember(
-                {"newest": label["newest"], "horizon": label["horizon"], "compact": False}
-            )
+            reached = {key: label[key] for key in ("batch", "newest", "horizon")}
+            commit.remember(reached | {"compact": False})
             self.finish(commit, taken)
+        receipts.discard(self.home, label["batch"])
+        self._next_purge = 0.0
         self.tally.update(draft.loaded)
         return True
 
@@ -85,6 +135,17 @@ class DailyLoader(Stage):
             commit.remember(memory | {"compact": True})
             self.finish(commit)
         return True
+
+
+def _scopes(commit: Commit, changed: Scope, groups: Scope, label: dict[str, Any]) -> list[Item]:
+    return [
+        scope_item(commit, "changed", changed, label),
+        scope_item(commit, "groups", groups, label),
+    ]
+
+
+def _of_groups(table: Table) -> bool:
+    return table.key == GROUP_HOURS.key
 
 
 def _delivered_before(home: Home, instant: int) -> list[Path]:
