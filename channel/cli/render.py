@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+import click
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -24,6 +26,11 @@ def text_table(table: "pa.Table") -> str:
 def printable(text: str) -> str:
     """Text whose control characters cannot act on the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def tell(message: str, prefix: str = "") -> None:
+    """Print lines on standard error."""
+    click.echo(prefix + "\n".join(map(printable, message.split("\n"))), err=True)
 
 
 def _cell(value: object) -> str:

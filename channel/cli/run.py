@@ -8,25 +8,40 @@ from pathlib import Path
 import click
 
 from channel.cli.options import home_option
-from channel.cli.render import printable
+from channel.cli.render import tell
+from channel.errors import ChannelError
+from channel.manager.signals import StopRequest
 
 SET_ASIDE = 3
 
 
 @click.command("run")
 @click.argument("components", nargs=-1, metavar="[COMPONENT]...")
+@click.option("--watch", is_flag=True, help="Stay, and load files as they arrive, until stopped.")
+@click.option("--supervised", is_flag=True, hidden=True, help="Stop when standard input closes.")
 @home_option
-def command(components: tuple[str, ...], home: Path) -> None:
+def command(components: tuple[str, ...], watch: bool, supervised: bool, home: Path) -> None:
     """Load what is waiting, and leave every table current.
 
     With no COMPONENT, all of them run: pbl, collector, fte, cme (or one subchannel, such as
     cme.1), ldr, dldr and alerter. The collector checks conf/ first, as pbl does.
     """
-    sys.exit(run_and_report(home, components))
+    if not watch:
+        sys.exit(run_and_report(home, components))
+    with StopRequest() as stop:
+        from channel.manager.watcher import Watcher
+        from channel.spool.home import Home
+
+        Watcher(Home(home), components, stop, tell, supervised).run()
 
 
 def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
     """Run until idle, with progress and a summary on standard error. Gives the exit status."""
+    with StopRequest() as stop:
+        return _run(home, components, stop)
+
+
+def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
     from channel.manager.components import in_use
     from channel.manager.runner import Runner
     from channel.manager.status import next_component
@@ -36,15 +51,21 @@ def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
     wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
 
     def say(message: str) -> None:
-        click.echo(wipe + "\n".join(map(printable, message.split("\n"))), err=True)
+        tell(message, wipe)
 
     def progress() -> None:
         parts = [f"{s.name} {_words(s.tally, 2)}" for s in runner.stages[1:] if +s.tally.copy()]
         line = " | ".join([f"{time.monotonic() - began:.0f} s", *parts])
         click.echo(wipe + line[: shutil.get_terminal_size().columns - 1], err=True, nl=False)
 
+    def tick() -> None:
+        if stop.made:
+            raise ChannelError("Stopped before the end. Nothing is lost: run again to go on.")
+        if wipe:
+            progress()
+
     runner = Runner(Home(home), components, say)
-    runner.run(progress if wipe else lambda: None)
+    runner.run(tick)
 
     alerting = "alerter" in in_use(Home(home))
     for stage in runner.stages:
@@ -52,6 +73,8 @@ def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
             say(f"{stage.name:<10} {_words(stage.tally) or 'nothing to do'}")
         elif len(runner.stages) == 1:
             say("The plan has no receivers. Add an [[alert]] to conf/channel.toml, and run pbl.")
+    if paused := [f"{s.name} is paused: {s.paused}" for s in runner.stages if s.paused]:
+        raise ChannelError("\n".join(paused))
     total = sum((stage.tally for stage in runner.stages), Counter[str]())
     if following := next_component(Home(home)):
         say(f"Work is waiting. Next: channel run {following}")

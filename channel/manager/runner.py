@@ -4,27 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from channel.manager import components
+from channel.manager import components, health, kinds
 from channel.spool import parcels
 from channel.spool.home import Home
 from channel.stages.alerter import LINGER, Alerter
 from channel.stages.base import Stage
-from channel.stages.cme import MetricEngine
-from channel.stages.collector import Collector
-from channel.stages.dldr import DailyLoader
-from channel.stages.fte import FileTransferEngine
-from channel.stages.ldr import HourlyLoader
-from channel.stages.pbl import PlanBuilder
-
-_STAGES: dict[str, type[Stage]] = {
-    "pbl": PlanBuilder,
-    "collector": Collector,
-    "fte": FileTransferEngine,
-    "cme": MetricEngine,
-    "ldr": HourlyLoader,
-    "dldr": DailyLoader,
-    "alerter": Alerter,
-}
 
 _PATIENCE = 1.0  # seconds
 
@@ -38,6 +22,7 @@ class Runner:
         self._commits = 0
         self._stopping = threading.Event()
         self._failure: BaseException | None = None
+        self._errors: dict[str, str] = {}
 
         # The plan comes first: it says how many subchannels there are, and no batch may be cut
         # under a configuration that has since changed.
@@ -51,7 +36,7 @@ class Runner:
         home.failed.mkdir(exist_ok=True)
 
     def run(self, tick: Callable[[], None] = lambda: None) -> None:
-        """Calls `tick` several times a second."""
+        """Calls `tick` several times a second. If that raises, the stages stop after their step."""
         workers = [stage for stage in self.stages if stage.name != "pbl"]
         threads = [
             threading.Thread(target=self._drive, args=(s,), name=s.name, daemon=True)
@@ -71,11 +56,13 @@ class Runner:
                 thread.join()
             for alerter in (stage for stage in workers if isinstance(stage, Alerter)):
                 alerter.close(LINGER if finished else 0)
+            for stage in self.stages:
+                health.record_run(stage, self._errors.get(stage.name) or stage.paused)
         if self._failure:
             raise self._failure
 
     def _stage(self, name: str) -> Stage:
-        stage = _STAGES[name.partition(".")[0]](self.home, name)
+        stage = kinds.stage(self.home, name)
         stage.stopping, stage.on_commit, stage.say = self._stopping, self._committed, self._say
         stage.pace = self._pace
         return stage
@@ -90,6 +77,7 @@ class Runner:
                             self._news.notify_all()
         except BaseException as error:
             self._failure = self._failure or error
+            self._errors[stage.name] = health.describe(error)
         self._stop()
 
     def _turn(self, name: str) -> int | None:
