@@ -103,7 +103,9 @@ class Commit:
         targets = [*self._puts, *(target for _, target, _ in self._retirements)]
         for folder in {target.parent for target in targets}:
             _make_folder(folder)
-        _sync([*self._puts.values(), draft, self._folder, self._folder.parent])
+        # A file may have been written in the folder of another of the stage's commits.
+        folders = {self._folder, *(aside.parent for aside in self._puts.values())}
+        _sync([*self._puts.values(), draft, *folders, self._folder.parent])
         with locks.exclusive(_lock(self.home)):
             _complete(self.home)
             if not all(path.exists() for path in self._removals):
