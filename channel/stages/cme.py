@@ -39,7 +39,8 @@ class MetricEngine(InnerStage):
             draft = Draft(commit, last.shard)
             if label["horizon"] > ALWAYS:
                 close_before(Legs(draft, plan, label), label["horizon"])
-            changes, heads, rows = [], [], 0
+            heads: list[dict[str, Any]] = []
+            changes, rows = [], 0
             for parcel, own in taken:
                 batch = [draft.borrow(t, path) for t in READINGS for path in parcel.holding(t.name)]
                 admitted = admit(draft, batch)

@@ -25,7 +25,8 @@ def reading(self):
 
 def borrowing(self, table, path):
     tile = borrow(self, table, path)
-    return die() if tile.rows and b"kills-cme.csv" in path.read_bytes() else tile
+    is_batch = table.name == "gauges" and tile.rows
+    return die() if is_batch and b"kills-cme.csv" in path.read_bytes() else tile
 
 RawFile.__iter__, Draft.borrow = reading, borrowing
 """
