@@ -13,7 +13,18 @@ import click
 
 from channel.errors import ChannelError
 
-COMMANDS = ("init", "run", "query", "status", "inspect", "replay", "demo")
+COMMANDS = (
+    "init",
+    "run",
+    "query",
+    "status",
+    "start",
+    "stop",
+    "bounce",
+    "inspect",
+    "replay",
+    "demo",
+)
 
 
 class _Commands(click.Group):

@@ -1,43 +1,55 @@
 import json
-from dataclasses import asdict
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
 from channel.cli.options import home_option
-from channel.cli.render import text_table
+from channel.cli.render import printable, text_table
 
 
 @click.command("status")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @home_option
 def command(as_json: bool, home: Path) -> None:
-    """Show what is waiting for each component, and what was set aside."""
+    """Show each component's state, backlog, throughput and last error.
+
+    Exit status: 0 healthy or idle, 1 a component is dead, failing or paused, 2 conf/ is wrong.
+    """
+    from channel.manager.overview import overview
+    from channel.spool.home import Home
+
+    report = overview(Home(home))
+    click.echo(json.dumps(report, indent=2) if as_json else "\n\n".join(_paragraphs(report)))
+    sys.exit(2 if report["conf_error"] else 0 if report["healthy"] else 1)
+
+
+def _paragraphs(report: dict[str, Any]) -> list[str]:
     import pyarrow as pa
 
-    from channel.manager import status
-    from channel.spool.home import Home
-    from channel.store import plans
-
-    where = Home(home)
-    plan = plans.current(where).number
-    components = [asdict(backlog) for backlog in status.backlogs(where)]
-    failed = status.set_aside(where)
-    receivers = [asdict(delivery) for delivery in status.deliveries(where)]
-    events = status.events_set_aside(where)
-    if as_json:
-        report = {"home": str(home), "plan": plan, "components": components, **failed}
-        report |= {"receivers": receivers, "events_set_aside": events}
-        click.echo(json.dumps(report, indent=2))
-        return
-    click.echo(f"Home {home}, {f'plan {plan}' if plan else 'no plan built yet'}\n")
-    click.echo(text_table(pa.Table.from_pylist(components)))
-    if receivers:
-        click.echo("\n" + text_table(pa.Table.from_pylist(receivers)))
-    if events:
-        click.echo(f"\nIn staging/failed/alerts: events set aside: {events}")
-    if any(failed.values()):
-        click.echo(
-            f"\nIn staging/failed: refused files: {failed['refused_files']}, "
-            f"files with rows set aside: {failed['files_with_rejects']}"
+    plan = f"plan {report['plan']}" if report["plan"] else "no plan built yet"
+    supervisor = f", supervisor {pid}" if (pid := report["supervisor_pid"]) else ""
+    columns = "component", "state", "pid", "waiting", "waiting_bytes", "oldest_seconds", "done"
+    rows = [
+        {column: row[column] for column in columns}
+        | {"per_minute": f"{row['per_minute']:,} {row['unit']}" if row["per_minute"] else None}
+        for row in report["components"]
+    ]
+    errors = [
+        f"Last error of {row['component']}, at {row['last_error_at']}: {row['last_error']}"
+        for row in report["components"]
+        if row["last_error"]
+    ]
+    aside = []
+    if report["events_set_aside"]:
+        aside.append(f"In staging/failed/alerts: events set aside: {report['events_set_aside']}")
+    if report["refused_files"] or report["files_with_rejects"]:
+        aside.append(
+            f"In staging/failed: refused files: {report['refused_files']}, "
+            f"files with rows set aside: {report['files_with_rejects']}"
         )
+    tables = [text_table(pa.Table.from_pylist(t)) for t in (rows, report["receivers"]) if t]
+    notes = aside, errors, [f"PROBLEM: {problem}" for problem in report["problems"]]
+    texts = ("\n".join(map(printable, "\n".join(lines).split("\n"))) for lines in notes if lines)
+    return [f"Home {report['home']}, {plan}{supervisor}", *tables, *texts]

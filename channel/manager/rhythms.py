@@ -6,11 +6,14 @@ from pathlib import Path
 from time import monotonic
 
 from channel.intake import arrivals
-from channel.manager import components
+from channel.manager import components, kinds
 from channel.manager.settling import PatientBuilder
 from channel.spool import parcels
+from channel.spool.home import Home
+from channel.spool.parcels import Parcel
 from channel.stages.alerter import Alerter
 from channel.stages.base import Stage
+from channel.stages.dldr import DailyLoader
 
 SCAN = 5.0
 SCAN_WITHOUT_EVENTS = 1.0
@@ -79,30 +82,40 @@ class _Alerting(Rhythm):
         return self.scan if self._due is None else min(max(self._due, _SOON), self.scan)
 
 
+class DailyLoaderInRounds(DailyLoader):
+    """Sees only what waited when its round began. Under a steady stream it would otherwise
+    summarise without end, and never come to retention and compaction."""
+
+    last_batch = 0
+
+    def waiting(self) -> list[Parcel]:
+        return [parcel for parcel in super().waiting() if parcel.batch <= self.last_batch]
+
+    def batches(self) -> list[int]:
+        return [parcel.batch for parcel in super().waiting()]
+
+
 class _Daily(Rhythm):
     """Works in rounds, in the gaps between polls, since each one works out whole days afresh."""
 
     QUIET = 1.0
     CHEAP = 0.25  # a round this short is not worth putting off
     REST = 30.0
-    LATEST = 40.0  # leaves the round itself a third of the minute
+    LATEST = 40.0  # less twice a round's cost, since input may wait through two
     CHORES = 300.0  # retention and trimming fall due with no input
-    STEPS = 4  # enough to summarise, purge, trim and compact
+
+    stage: DailyLoaderInRounds
 
     def __init__(self, stage: Stage) -> None:
         super().__init__(stage)
-        self._began = -inf
-        self._steps = 0
-        self._batch = 0  # the newest that waited when the round began
+        self._began = 0.0
         self._newest = 0
         self._first: float | None = None  # when input was first seen to wait
 
     def wait(self, woken: bool) -> float:
-        now = monotonic()
-        batches = [parcel.batch for parcel in self.stage.waiting()]
-        if self._worked and (self._steps < self.STEPS or min(batches, default=0) <= self._batch):
+        if self._worked:
             return 0
-        self._worked = False
+        now, batches = monotonic(), self.stage.batches()
         due = self._stepped + (self.scan if self.stage.paused else self.CHORES)
         if not batches:
             self._first = None
@@ -110,19 +123,18 @@ class _Daily(Rhythm):
             self._first = self._first or now
             if batches[-1] != self._newest or self._upstream_is_busy():
                 self._newest, self._active = batches[-1], now
-            cost = max(self._stepped - self._began, 0) if self._steps else 0
+            cost = max(self._stepped - self._began, 0)
             rested = self._stepped + (self.QUIET if cost < self.CHEAP else self.REST)
-            latest = self._first + max(self.LATEST - cost, self.REST / 2)
+            latest = self._first + max(self.LATEST - 2 * cost, self.REST / 2)
             due = min(due, latest, max(self._active + self.QUIET, rested))
         if due > now:
             return min(due - now, self.QUIET / 2 if batches else self.scan)
-        self._began, self._steps, self._first = now, 0, None
-        self._batch = max(batches, default=0)
+        self._began, self._first = now, None
+        self.stage.last_batch = max(batches, default=0)
         return 0
 
     def stepped(self, worked: bool) -> None:
         self._stepped, self._worked = monotonic(), worked
-        self._steps += 1
 
     def _upstream_is_busy(self) -> bool:
         home = self.stage.home
@@ -131,6 +143,10 @@ class _Daily(Rhythm):
 
 
 _RHYTHMS: dict[str, type[Rhythm]] = {"pbl": _Planning, "dldr": _Daily, "alerter": _Alerting}
+
+
+def watched_stage(home: Home, name: str) -> Stage:
+    return DailyLoaderInRounds(home, name) if name == "dldr" else kinds.stage(home, name)
 
 
 def rhythm_of(stage: Stage) -> Rhythm:

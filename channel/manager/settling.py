@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from channel.errors import ConfigError
 from channel.intake import arrivals
+from channel.manager.signals import StopRequest
 from channel.plan import conf
 from channel.plan.compiled import changes
 from channel.plan.model import Plan
@@ -61,6 +62,14 @@ class PatientBuilder(PlanBuilder):
         if since is not None and time.monotonic() - since < _HOLD:
             return True
         return not self.home.memory(self.name)
+
+    def settle(self, stop: StopRequest) -> None:
+        """Wait for a plan to start under. A mistake is raised only if there is no earlier plan."""
+        self.step()
+        while self.unsettled and self.holds_intake() and not stop.wait(0.05):
+            self.step()
+        if self.mistake and not self.home.memory(self.name):
+            raise ConfigError(self.mistake)
 
     def step(self) -> bool:
         with self._lock:

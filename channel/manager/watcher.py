@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
 
-from channel.errors import ConfigError
-from channel.manager import components, kinds, rhythms
+from channel.manager import components, rhythms
 from channel.manager.events import Events
 from channel.manager.health import describe
 from channel.manager.logs import Log
@@ -63,14 +62,9 @@ class Watcher:
     def _check_names(self) -> None:
         """A mistake that leaves nothing to run is better told at once."""
         if components.need_plan(self._home, self._patterns):
-            self._builder.step()
-            while self._builder.unsettled and self._builder.holds_intake():
-                if self._stop.wait(0.05):
-                    return
-                self._builder.step()
-            if self._builder.mistake and self._builder.holds_intake():
-                raise ConfigError(self._builder.mistake)
-        components.chosen(self._home, self._patterns)
+            self._builder.settle(self._stop)
+        if not self._stop.made:
+            components.chosen(self._home, self._patterns)
 
     def _tend(self) -> None:
         if (revision := components.revision(self._home)) != self._revision:
@@ -107,7 +101,7 @@ class Watcher:
 
     def _hire(self, name: str) -> None:
         log = Log(self._home, name, self._echo)
-        stage = self._builder if name == "pbl" else kinds.stage(self._home, name)
+        stage = self._builder if name == "pbl" else rhythms.watched_stage(self._home, name)
         if stage is not self._builder:
             stage.say = partial(log.write, "warning", "notice")
             stage.on_commit = partial(self._committed, name)

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from channel.cli.options import home_option
+from channel.cli.render import tell
+
+
+@click.command("bounce")
+@click.argument("components", nargs=-1, metavar="[COMPONENT]...")
+@home_option
+def command(components: tuple[str, ...], home: Path) -> None:
+    """Stop components and start them again.
+
+    Each COMPONENT is a name or a glob, such as 'cme.*'. With none, those that are started.
+    """
+    from channel.manager import control
+    from channel.spool.home import Home
+
+    control.bounce(Home(home), components, tell)
