@@ -86,7 +86,7 @@ class DailyLoaderInRounds(DailyLoader):
     """Sees only what waited when its round began. Under a steady stream it would otherwise
     summarise without end, and never come to retention and compaction."""
 
-    last_batch = 0
+    last_batch: float = inf  # outside a round, as on trial in another process, it sees them all
 
     def waiting(self) -> list[Parcel]:
         return [parcel for parcel in super().waiting() if parcel.batch <= self.last_batch]

@@ -43,8 +43,8 @@ def mistake_in_conf(home: Home) -> str | None:
 class PatientBuilder(PlanBuilder):
     """Builds only from files that are whole, and keeps the last plan if they are wrong."""
 
-    def __init__(self, home: Home) -> None:
-        super().__init__(home, "pbl")
+    def __init__(self, home: Home, name: str = "pbl") -> None:
+        super().__init__(home, name)
         self.mistake: str | None = None
         self._lock = threading.Lock()
         self._seen: _Marks | None = None
