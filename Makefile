@@ -7,11 +7,12 @@ BIN := .venv/bin
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode --no-default-groups
 UV_IF_OURS := $(filter .tools/%,$(UV))
 
-.PHONY: help run demo test lint format bench lock bytecode
+.PHONY: help run demo test soak lint format bench lock bytecode
 .NOTPARALLEL:
+.PRECIOUS: .venv/.has-%
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1 /p' Makefile | while read -r t d; do printf 'make %-7s %s\n' "$$t" "$$d"; done
+	@sed -n 's/^\([a-z%-]*\):.*## /\1 /p' Makefile | sed 's/%/NAME/' | while read -r t d; do printf 'make %-11s %s\n' "$$t" "$$d"; done
 
 run: .venv/.has-run bytecode ## Load the files in staging/do
 	$(BIN)/channel run $(ARGS)
@@ -21,7 +22,10 @@ demo: .venv/.has-run bytecode ## Load a made-up network into channel-demo/ and s
 	@echo 'To have `channel` on your path: . $(BIN)/activate' >&2
 
 test: .venv/.has-dev bytecode ## Run the tests on every core
-	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	PYTHONPATH=tests $(BIN)/pytest -n auto --dist worksteal -p crashes.skipped -rfE $(ARGS)
+
+soak: .venv/.has-dev bytecode ## Load through 500 kills, a full disk and damaged files
+	PYTHONPATH=tests $(BIN)/python -m crashes.soak $(ARGS)
 
 lint: .venv/.has-dev $(UV_IF_OURS) ## Check style, types and the lock file
 	$(BIN)/ruff check
@@ -34,6 +38,9 @@ format: .venv/.has-dev ## Lay out the code
 
 bench: .venv/.has-bench bytecode ## Race against Polars, DuckDB and ClickHouse
 	$(BIN)/python tests/benchmarks/race.py $(ARGS)
+
+bench-%: tests/benchmarks/%.py .venv/.has-bench bytecode ## Run tests/benchmarks/NAME.py, as in bench-engine
+	$(BIN)/python $< $(ARGS)
 
 lock: $(UV_IF_OURS) ## Bring uv.lock in line with pyproject.toml
 	$(UV) lock $(ARGS)

@@ -15,7 +15,7 @@ from support.raw_files import RawFile
 from support.reference import Cell, Reference, Rules
 from support.scenario import deliver
 
-SIZES = {"MERGE_FILES": 3}  # so that a few loads lead to compaction
+COMPACTING = {"MERGE_FILES": 3}  # for the dldr, so that a few loads lead to compaction
 START = datetime(2025, 3, 3, 22, tzinfo=UTC)
 RESOURCES = ["core-1", "core-2", "edge-1", "edge-2"]
 CONF = {
@@ -74,8 +74,9 @@ class Rehearsal:
     def run(self, home, *arguments, stop=None):
         """Run a command to its end, or to a stop that it must reach. Gives the calls it made."""
         log = Path(f"{home.path}.log")
+        sizes = COMPACTING if "dldr" in arguments else None
         pid = self._nursery.start(
-            home.path, arguments, log, SIZES, trace=str(self._trace), stop=stop
+            home.path, arguments, log, sizes, trace=str(self._trace), stop=stop
         )
         status = self._nursery.wait(pid)
         if stop:

@@ -38,6 +38,8 @@ def assert_recovers(rehearsal, scene, home, committed):
     assert not checks.doubled(seen)
     assert not checks.wrong_rows(seen, rehearsal.sides(scene)[committed])
 
+    if scene is rehearsal.scenes["compaction"]:
+        rehearsal.run(home, "run", "dldr")
     rehearsal.run(home, "run")
     assert not checks.wrong_rows(checks.tables_in(home), rehearsal.tables)
     assert not checks.misplaced(home, rehearsal.files, rehearsal.reference)
