@@ -28,6 +28,8 @@ class Readings:
     line: Ints  # where each reading stands in the file, from 1
     empty: int  # cells with no value
     rejects: pa.Table | None = None  # as REJECTS, a row for each cell or row that is set aside
+    suspect: int = 0  # readings that their source marks as doubtful
+    counters: tuple[str, ...] = ()  # metrics that the file declares to be counters
 
     def __len__(self) -> int:
         return len(self.time)
