@@ -67,7 +67,7 @@ class Sorter:
         self, frames: Sequence[Frame], subchannels: int
     ) -> Iterator[tuple[Shard, Table, Frame]]:
         rows = join(
-            [Frame.empty(), *(f.only("value", "exact", "file") for f in frames)],
+            [Frame.empty(), *(f.only("value", "exact", "file", "part") for f in frames)],
             names_in_order=False,
         )
         keys = [

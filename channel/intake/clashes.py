@@ -29,7 +29,9 @@ class Clashes:
         changed = batch.new_instants()
         if changed.all():
             return batch
-        starts = np.flatnonzero(changed | runs.changes(batch["file"]))
+        # Each member of a bundle is a file of its own here, so a later one corrects.
+        origin = batch.only("file", "part").columns.values()
+        starts = np.flatnonzero(changed | runs.changes(*origin))
         lengths = runs.lengths_of(starts, len(batch))
         winner = np.repeat(starts + lengths - 1, lengths)
         displaced = ~same_values(batch, np.arange(len(batch)), batch, winner)

@@ -44,6 +44,8 @@ class Delivery:
     earliest: int = NEVER
     latest: int = ALWAYS
     unreadable: int = 0
+    suspect: int = 0
+    counters: set[str] = field(default_factory=set)  # metrics that it declares to be so
     error: str | None = None
     ceiling: int = field(default_factory=lambda: now() + DAY)  # readings after this are set aside
 
@@ -59,7 +61,8 @@ class Delivery:
     def refuse(self, reason: str) -> None:
         self.error = reason
         self.frames, self.spilled = [], []
-        self.readings = 0
+        self.readings = self.suspect = 0
+        self.counters = set()
         self.earliest, self.latest = NEVER, ALWAYS
 
     def read(self) -> None:
@@ -92,6 +95,8 @@ class Delivery:
 
     def _take(self, chunk: Readings) -> None:
         self.empty += chunk.empty
+        self.suspect += chunk.suspect
+        self.counters.update(chunk.counters)
         if chunk.rejects is not None:
             self.rejects.add(chunk.rejects)
         if not len(chunk):
@@ -101,6 +106,8 @@ class Delivery:
         columns: dict[str, Array] = {"value": chunk.value, "line": chunk.line, "file": file}
         if chunk.exact is not None:
             columns["exact"] = chunk.exact
+        if chunk.part:
+            columns["part"] = np.full(len(chunk), chunk.part, np.uint64)
         frame = Frame(
             chunk.resources, chunk.metrics, chunk.resource, chunk.metric, chunk.time, columns
         )
@@ -141,7 +148,9 @@ class Delivery:
 def unread(
     arrival: Arrival, number: int, plan: Plan, horizon: int, memo: KeyMemo, scratch: Commit
 ) -> Delivery:
-    raw = RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone, memo)
+    raw = RawFile(
+        arrival.path, plan.source_rule(arrival.name), plan.timezone, memo, plan.source_rule
+    )
     return Delivery(arrival, number, raw, scratch, horizon)
 
 

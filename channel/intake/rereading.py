@@ -31,7 +31,7 @@ def share(
             continue
         # A file that grew may be back in do/.
         for path in filter(Path.is_file, (trays.done / name, trays.do / relative)):
-            arrival = _as_it_was(commit, path, relative, entry["bytes"])
+            arrival = _as_it_was(commit, path, relative, entry["bytes"], entry["modified"])
             if one := _read(commit, plan, receipt, arrival, entry, memo):
                 group.append(one)
                 break
@@ -47,15 +47,15 @@ def share(
     return [(table, Clashes().removed_from(rows, piece)) for table, rows in own], lost
 
 
-def _as_it_was(commit: Commit, path: Path, relative: str, size: int) -> Arrival:
-    """A copy with the size that the file had, and its name, which may be its resource's too."""
+def _as_it_was(commit: Commit, path: Path, relative: str, size: int, modified: int) -> Arrival:
+    """A copy with the size, name and time that the file had, which its readings may take."""
     folder = commit.aside()
     folder.mkdir()
     copy = folder / os.path.basename(relative)
     with path.open("rb") as source, copy.open("wb") as target:
         while block := source.read(min(size - target.tell(), 1 << 20)):
             target.write(block)
-    os.utime(copy, (0, 0))  # so that it is not taken for an upload in progress
+    os.utime(copy, ns=(modified * 1000,) * 2)
     return Arrival(copy, copy.stat(), relative)
 
 

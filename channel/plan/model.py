@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
@@ -32,12 +33,13 @@ class Source:
     metric: Column | None = None
     value: Column | None = None
     metrics: tuple[str, ...] | None = None
+    pattern: str | None = None  # for log lines: a regular expression with named groups
 
 
 @dataclass(frozen=True)
 class Metric:
     match: str = "*"
-    kind: Literal["gauge", "counter"] = "gauge"
+    kind: Literal["gauge", "counter"] | None = None  # None: a gauge, unless a file declares it
     bits: Literal[32, 64] = 64
     max_rate: float | str | None = None  # per second; text is an expression over properties
     max_gap: int | None = None
@@ -88,6 +90,7 @@ class Plan:
     subchannels: int = 1
     sources: tuple[Source, ...] = ()
     metrics: tuple[Metric, ...] = ()
+    declared: tuple[str, ...] = ()  # metrics that raw files have declared to be counters
     formulas: tuple[Formula, ...] = ()  # each after those that it uses
     groups: tuple[Group, ...] = ()
     thresholds: tuple[Threshold, ...] = ()
@@ -114,7 +117,11 @@ class Plan:
         """Delivered readings that have a formula's name are stored, but give no samples."""
         if any(formula.name == metric for formula in self.formulas):
             return "formula"
-        return self.metric_rule(metric).kind
+        return self.metric_rule(metric).kind or ("counter" if metric in self._declared else "gauge")
+
+    @cached_property
+    def _declared(self) -> frozenset[str]:
+        return frozenset(self.declared)
 
     def metric_rule(self, metric: str) -> Metric:
         return next((m for m in self.metrics if matches(metric, m.match)), Metric())

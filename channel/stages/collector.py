@@ -103,6 +103,9 @@ class Collector(Stage):
             with closing(parallel.stream(read, jobs, weight)) as deliveries:
                 for group in batches.grouped(filter(None, deliveries), Calendar(plan.timezone)):
                     self.pace()
+                    if declared := {m for one in group for m in one.counters} - {*plan.declared}:
+                        plan = plans.declare(self.home, declared)
+                        sorter = batches.Sorter(plan)
                     count = self._affordable(plan, [disk.cost(one.readings) for one in group])
                     if not count:
                         self._unfit = _key(group[0].arrival), disk.cost(group[0].readings)
@@ -211,7 +214,7 @@ class Collector(Stage):
 
     def _entry(self, one: Delivery, name: str, first: bool) -> dict[str, Any]:
         """A file's line in a batch's ledger. What never became a reading counts in its first."""
-        empty, rejected = (one.empty, one.unreadable) if first else (0, 0)
+        empty, rejected, suspect = (one.empty, one.unreadable, one.suspect) if first else (0, 0, 0)
         return {
             "id": one.id,
             "name": one.arrival.name,
@@ -226,11 +229,12 @@ class Collector(Stage):
             "rows": empty + rejected,
             "empty": empty,
             "rejected": rejected,
+            "suspect": suspect,
         }
 
     def _retire(self, commit: Commit, one: Delivery, name: str) -> growth.Taken:
         if one.rejects.count:
-            commit.put(one.rejects.path, self.home.failed / f"{name}.rejects.csv")
+            commit.put(commit.borrow(one.rejects.path), self.home.failed / f"{name}.rejects.csv")
         if one.error:
             note = f"{one.arrival.name} was not loaded.\n\n{arrivals.as_text(one.error)}\n"
             commit.put_bytes(note.encode(), self.home.failed / f"{name}.error.txt")

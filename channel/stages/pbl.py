@@ -19,7 +19,7 @@ class PlanBuilder(Stage):
         number = old.number + 1 if differences or not old.number else old.number
         with Commit(self.home, self.name) as commit:
             if number != old.number:
-                plans.publish(commit, replace(new, number=number))
+                plans.publish(commit, replace(new, number=number, declared=old.declared))
             commit.remember({"plan": number, "conf": fingerprint})
             self.finish(commit)
         self.tally["plans"] += number - old.number

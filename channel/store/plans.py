@@ -1,6 +1,8 @@
 """Numbered plans. Each is kept for ever, since staged files name the plan behind them."""
 
 import json
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pyarrow.parquet as pq
 
 from channel.plan.compiled import from_table, to_table
 from channel.plan.model import Plan
-from channel.spool.commit import Commit, Identity, identity, observe
+from channel.spool.commit import Commit, Identity, identity, observe, working
 from channel.spool.home import Home
 from channel.store.parquet import FOOTER_KEY, FORMAT, check_format
 
@@ -22,6 +24,17 @@ def current(home: Home) -> Plan:
 def numbered(home: Home, number: int) -> Plan:
     path = _path(home, number)
     return _loaded(path, identity(path.stat()))
+
+
+def declare(home: Home, counters: Iterable[str]) -> Plan:
+    """A new plan, which knows these metrics as counters because a raw file says that they are."""
+    with working(home, "pbl"), Commit(home, "pbl") as commit:
+        old = current(home)
+        declared = tuple(sorted({*old.declared, *counters}))
+        publish(commit, replace(old, number=old.number + 1, declared=declared))
+        commit.remember(home.memory("pbl") | {"plan": old.number + 1})
+        commit.finish()
+    return current(home)
 
 
 def publish(commit: Commit, plan: Plan) -> None:

@@ -110,7 +110,7 @@ VIOLATIONS = Table(
 )
 
 # A row for each batch that a raw file has readings in.
-FILE_COUNTS = ("rows", "loaded", "repeated", "replaced", "empty", "rejected")
+FILE_COUNTS = ("rows", "loaded", "repeated", "replaced", "empty", "rejected", "suspect")
 FILES = Table(
     "files",
     "files",
@@ -177,7 +177,13 @@ SCOPES = {
 }
 
 # Only ever written aside: a sorted stretch of a raw file that is too big to sort in memory.
-SORTED_RUNS = Table("runs", "", _TIMESTAMP, _READING + _required(line=_COUNT), partition="year")
+SORTED_RUNS = Table(
+    "runs",
+    "",
+    _TIMESTAMP,
+    _READING + _required(line=_COUNT) + _optional(part=pa.uint64()),
+    partition="year",
+)
 
 AGGREGATES = (RESOURCE_HOURLY, *RESOURCE_PERIODS.values(), GROUP_HOURLY, *GROUP_PERIODS.values())
 STORED = (

@@ -162,9 +162,10 @@ def latency(options: argparse.Namespace, bench: Bench, days: int) -> list[bool]:
 
     lags = []
 
-    def lap(poll: int) -> float:
+    def lap(poll: int, daily: bool = False) -> float:
         seconds = bench.deliver(poll)
-        lags.append(seconds + bench.await_daily())
+        if daily:
+            lags.append(seconds + bench.await_daily())
         bench.check(poll)
         time.sleep(1)
         return seconds
@@ -180,7 +181,7 @@ def latency(options: argparse.Namespace, bench: Bench, days: int) -> list[bool]:
     end = (day + 1) * POLLS_A_DAY
     bench.preload(range(day * POLLS_A_DAY + 1, end - options.runs - 1))
     with bench.watching():
-        lasts = [lap(poll) for poll in range(end - options.runs - 1, end)][1:]
+        lasts = [lap(poll, poll == end - 1) for poll in range(end - options.runs - 1, end)][1:]
 
     verdicts = []
     for name, laps in (("first", firsts), ("last", lasts)):

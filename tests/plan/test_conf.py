@@ -1,5 +1,6 @@
 """`channel.toml` becomes a plan, or an error that names the file, the key and the fix."""
 
+import re
 import subprocess
 import sys
 from dataclasses import fields
@@ -149,7 +150,7 @@ def test_every_field_of_the_model_has_a_key():
     reached = {rules.field for rules in RULES.values()}
     reached |= {settings.field_of(key) for settings in SETTINGS.values() for key in settings.keys}
 
-    assert reached == {field.name for field in fields(Plan)} - {"number", "inventory"}
+    assert reached == {field.name for field in fields(Plan)} - {"number", "inventory", "declared"}
     for rules in RULES.values():
         assert set(map(rules.field_of, rules.keys)) == {field.name for field in fields(rules.model)}
 
@@ -161,7 +162,7 @@ def test_every_key_is_documented_under_its_table(name, section):
     if name == "alert":
         part = (REPOSITORY / "docs/alerts.md").read_text(encoding="utf-8")
 
-    assert [key for key in section.keys if f"| `{key}` |" not in part] == []
+    assert [key for key in section.keys if not re.search(rf"\n\|[^|]*`{key}`[^|]*\|", part)] == []
 
 
 def test_the_package_imports_nothing_slow():
