@@ -132,6 +132,8 @@ class Stage(ABC):
             try:
                 self._holding_off = None
                 worked = patience(attempt)
+                if patience.statistics["attempt_number"] > 1:
+                    self.on_commit()  # the try that failed may have made one
             except Exception as error:
                 if not causes.is_full_disk(error):
                     raise
