@@ -117,6 +117,10 @@ class Dates:
                 & self._is("mark", "[^.]")
             )
 
+    @property
+    def short_year(self) -> Flags:
+        return np.logical_and(self.unordered, ~self._is("third", r"^\d{4}"))
+
     def read(self, order: str) -> Times:
         """The times, with `order` deciding only for the cells that do not show their own."""
         year, month, day, valid = self._date(order)
@@ -154,6 +158,7 @@ class Dates:
         year, month, day = np.take_along_axis(numbers, places, axis=1).T
         valid = self._is("first", r"^\d{4}") | self._is("third", r"^\d\d(\d\d)?$")
         valid &= ~(self._is("first", "^[a-z]") & self._is("second", "^[a-z]"))
+        valid &= ~self._is("first", r"^\d{3}$")
         if order == "year-first":
             valid &= ~self.unordered | self._may_begin_with_year
         return year, month, day, valid

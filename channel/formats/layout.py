@@ -16,7 +16,7 @@ import pyarrow as pa
 from channel.errors import RefusedFileError
 from channel.formats import vocabulary
 from channel.formats.advice import NeedsRuleError
-from channel.formats.buffers import matching
+from channel.formats.buffers import distinct, matching
 from channel.formats.numbers import count_numbers
 from channel.formats.table import Header, Rows
 from channel.formats.vocabulary import METRIC, VALUE, plain
@@ -233,6 +233,7 @@ def _from_cells(layout: Layout, rule: Source, stretches: Iterable[Rows]) -> Layo
     numbers: Counter[int] = Counter()
     texts: Counter[int] = Counter()
     times: Counter[int] = Counter()
+    states: Counter[int] = Counter()
     for rows in stretches:
         for at in layout.undecided:
             column = rows.columns[at]
@@ -247,7 +248,9 @@ def _from_cells(layout: Layout, rule: Source, stretches: Iterable[Rows]) -> Layo
                 texts[at] += text_count
                 if text_count:
                     look = f"{vocabulary.DATE_LOOK}|{vocabulary.CLOCK_LOOK}"
-                    times[at] += int(matching(column, look).sum())
+                    spellings, index = distinct(column)
+                    times[at] += int(matching(spellings, look)[index].sum())
+                    states[at] += int(matching(spellings, vocabulary.STATE_LOOK)[index].sum())
 
     resource, values = list(layout.resource), list(layout.values)
     for at in layout.undecided:
@@ -255,13 +258,20 @@ def _from_cells(layout: Layout, rule: Source, stretches: Iterable[Rows]) -> Layo
         if is_remark or 2 * times[at] > texts[at] + numbers[at]:
             continue
         if texts[at] > numbers[at] and _takes_names(layout, rule):
-            resource.append(at)
+            if not _is_state(layout.names[at], 2 * states[at] > texts[at]):
+                resource.append(at)
         elif _takes_numbers(layout, rule) and (numbers[at] or (layout.names[at] and not texts[at])):
             values.append(at)
     return replace(
         layout, resource=tuple(sorted(resource)) if rule.resource is None else layout.resource,
         values=tuple(sorted(values)), undecided=(),
     )  # fmt: skip
+
+
+def _is_state(name: str, by_cells: bool) -> bool:
+    if by_cells:
+        return not vocabulary.DIRECTION.fullmatch(plain(name))
+    return bool(vocabulary.STATE_NAME.fullmatch(plain(name)))
 
 
 def _finish(layout: Layout, rule: Source) -> Layout:

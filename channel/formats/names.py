@@ -28,7 +28,11 @@ from channel.formats.buffers import (
 from channel.formats.stencils import Stencils
 
 _EXTENSIONS = frozenset(
-    (".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".log", ".parquet", ".pq", ".gz", ".gzip")
+    (
+        *(".csv", ".tsv", ".psv", ".tab", ".txt", ".dat", ".log", ".parquet", ".pq", ".xlsx"),
+        *(".xlsm", ".xml", ".json", ".jsonl", ".ndjson", ".lp", ".influx", ".prom", ".om"),
+        *(".graphite", ".gz", ".gzip", ".zst", ".zstd", ".bz2"),
+    )
 )
 # Enough for the key columns of several pollers whose files arrive in turn.
 _MEMO_ENTRIES = 16

@@ -1,8 +1,6 @@
 """A Parquet file as a table. A row's number, from 1, stands for its line."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -12,7 +10,7 @@ import pyarrow.parquet as pq
 from channel.arrays import Ints
 from channel.errors import RefusedFileError
 from channel.formats.buffers import as_text, join, take
-from channel.formats.content import Content
+from channel.formats.content import Content, damaged
 from channel.formats.table import MAX_CELLS, Header, Rows
 
 
@@ -26,32 +24,14 @@ class Parquet:
     def __iter__(self) -> Iterator[Rows]:
         try:
             with (
-                self._unpacked() as path,
+                self._content.seekable() as path,
                 pq.ParquetFile(
                     path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
                 ) as file,
             ):
                 yield from self._read(file)
         except (pa.ArrowException, OSError, UnicodeError) as error:
-            if isinstance(error, OSError) and error.errno:  # the disk, not the content
-                raise
-            raise RefusedFileError(
-                f"The Parquet file is damaged or cut short ({str(error).strip()}). "
-                "Deliver the whole file again."
-            ) from None
-
-    @contextmanager
-    def _unpacked(self) -> Iterator[pa.NativeFile]:
-        """The file for random access, once it has been read through for its checksum."""
-        if self._content.packing:
-            with tempfile.TemporaryFile() as copy:
-                copy.writelines(self._content.blocks())
-                yield copy
-        else:
-            for _ in () if self._content.checksum else self._content.blocks():
-                pass
-            with open(self._content.path, "rb") as file:
-                yield file
+            raise damaged("Parquet file", error) from None
 
     def _read(self, file: pq.ParquetFile) -> Iterator[Rows]:
         fields = list(file.schema_arrow)

@@ -1,34 +1,25 @@
 """A delivered file, in whichever format, read as readings."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Ints
 from channel.errors import RefusedFileError
-from channel.formats.advice import NeedsRuleError
-from channel.formats.content import Content
-from channel.formats.delimited import Delimited
+from channel.formats import dispatch
+from channel.formats.buffers import join, take, text_array
+from channel.formats.content import Content, OverLimitError, on_disk
+from channel.formats.dispatch import Begun, Part
 from channel.formats.names import KeyMemo, resource_of_file
 from channel.formats.readings import Readings
-from channel.formats.table import Table
-from channel.formats.tabular import Context, TableReader
+from channel.formats.table import rejects
+from channel.formats.tabular import Context
 from channel.plan.model import Source
 
-FORMATS = ("csv", "parquet")
-# How files begin that are recognised but not read.
-_UNREAD = {
-    b"PK\x03\x04": "a zip archive or an xlsx workbook",
-    b"\xd0\xcf\x11\xe0": "an xls workbook",
-    b"\x28\xb5\x2f\xfd": "packed with zstd",
-    b"BZh91AY": "packed with bzip2",
-    b"\xfd7zXZ": "packed with xz",
-    b"\x1f\x8b": "packed twice",
-    b"<?xml": "XML",
-}
+_PARTS_SHOWN = 10
 
 
 class RawFile:
@@ -36,86 +27,130 @@ class RawFile:
 
     A `RefusedFileError` may come at any point, and voids the chunks before it. `checksum` and
     `size` are those of the stored bytes, and are set once the last chunk has been given.
+
+    A bundle's members and a workbook's sheets are its parts, numbered from 0, and each counts its
+    own lines. `rules` gives a member's rule from its name; one that has none takes the bundle's.
     """
 
     def __init__(
-        self, path: Path, rule: Source, timezone: str, memo: KeyMemo | None = None
+        self,
+        path: Path,
+        rule: Source,
+        timezone: str,
+        memo: KeyMemo | None = None,
+        rules: Callable[[str], Source] | None = None,
     ) -> None:
         self.path = path
         self._rule = rule
-        self._content = Content(path)
-        self._context = Context(rule, timezone, resource_of_file(path.name), memo or KeyMemo())
+        self._timezone = timezone
+        self._memo = memo or KeyMemo()
+        self._rules = rules
+        self._content: Content | None = None
+        self._at_hand: dict[int, Part] = {}  # the part of a bundle that is being read
+        self.part_names: dict[int, str] = {}  # of the parts read so far; none in a plain file
 
     @property
     def checksum(self) -> str:
-        return self._content.checksum
+        return self._content.checksum if self._content else ""
 
     @property
     def size(self) -> int:
-        return self._content.size
+        return self._content.size if self._content and self._content.checksum else 0
 
     def __iter__(self) -> Iterator[Readings]:
         usable, first_reject, rejected = False, None, 0
-        with self._advising():
-            for readings in self._open():
-                usable = usable or bool(len(readings) or readings.empty)
-                if readings.rejects:
-                    first_reject = first_reject or readings.rejects.slice(0, 1)
-                    rejected += len(readings.rejects)
-                yield readings
+        for readings in self._read():
+            usable = usable or bool(len(readings) or readings.empty)
+            if readings.rejects:
+                first_reject = first_reject or readings.rejects.slice(0, 1)
+                rejected += len(readings.rejects)
+            yield readings
         if first_reject and not usable:
             [first] = first_reject.to_pylist()
-            raise RefusedFileError(
-                f"No row can be loaded ({rejected:,} set aside). "
-                f"Line {first['line']}: {first['reason']}."
+            fault = (
+                f"Line {first['line']}: {first['reason']}." if first["line"] else first["reason"]
             )
+            raise RefusedFileError(f"No row can be loaded ({rejected:,} set aside). {fault}")
 
-    def texts(self, lines: Ints) -> pa.StringArray:
-        """The original text of the rows at these lines."""
-        with self._advising():
-            return self._open().texts(lines)
+    def texts(self, lines: Ints, parts: Ints | int = 0) -> pa.StringArray:
+        """The original text of the rows at these lines, each in its part."""
+        numbers = np.broadcast_to(parts, len(lines))
+        wanted = set(np.unique(numbers).tolist())
+        found, index, count = [text_array([""])], np.zeros(len(lines), np.int64), 1
+        at_hand = wanted <= self._at_hand.keys()
+        for number, part in self._at_hand.items() if at_hand else enumerate(self._parts()):
+            if number in wanted:
+                here = np.flatnonzero(numbers == number)
+                try:
+                    found.append(part.open().texts(lines[here]))
+                except RefusedFileError as error:
+                    raise RefusedFileError(part.explain(error)) from None
+                index[here] = count + np.arange(len(here))
+                count += len(here)
+            if count > len(lines):
+                break
+        return take(pa.concat_arrays(found), index)
+
+    def rejects(self, lines: Ints, reasons: pa.StringArray, parts: Ints | int = 0) -> pa.Table:
+        """Rows that have been read, as REJECTS. In a bundle each reason names its member."""
+        if self.part_names:
+            numbers, index = np.unique(np.broadcast_to(parts, len(lines)), return_inverse=True)
+            names = text_array(self.part_names[number] for number in numbers.tolist())
+            reasons = join(take(names, index), reasons, separator=": ")
+        return rejects(lines, self.texts(lines, parts), reasons)
 
     def describe(self) -> dict[str, str]:
-        """How the file is read. This reads it as far as its first readings."""
-        with self._advising():
-            reader = self._open()
-            next((readings for readings in reader if len(readings)), None)
-        packing = self._content.packing
-        return reader.describe() | ({"compression": packing} if packing else {})
+        """How the file is read, or a bundle's first part that can be, up to its first readings."""
+        facts: dict[str, str] = {}
+        names, refusal = [], None
+        for part in self._parts():
+            names.append(part.name)
+            try:
+                if not facts:
+                    reader = part.open()
+                    next((readings for readings in reader if len(readings)), None)
+                    facts = ({"described": part.name} if part.name else {}) | reader.describe()
+            except OverLimitError:
+                raise
+            except RefusedFileError as error:
+                refusal = refusal or (part.name and f"{part.name}: ") + part.explain(error)
+        if refusal and not facts:
+            raise RefusedFileError(refusal)
+        if any(names):
+            more = len(names) - _PARTS_SHOWN
+            listed = ", ".join(names[:_PARTS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+            facts = {"parts": listed} | facts
+        packing = self._content and self._content.packing
+        return facts | ({"compression": packing} if packing else {})
 
-    @contextmanager
-    def _advising(self) -> Iterator[None]:
-        try:
-            yield
-        except NeedsRuleError as error:
-            raise RefusedFileError(error.advice(self.path.name, self._rule)) from None
+    def _read(self) -> Iterator[Readings]:
+        for number, part in enumerate(self._parts()):
+            if part.name:
+                from channel.formats.bundles import read_whole
 
-    def _open(self) -> TableReader:
-        return TableReader(self._table(), self._context)
+                self.part_names[number] = part.name
+                self._at_hand = {number: part}
+                try:
+                    yield from read_whole(part, number)
+                finally:
+                    self._at_hand = {}
+                continue
+            try:
+                yield from part.open()
+            except RefusedFileError as error:
+                raise RefusedFileError(part.explain(error)) from error.__cause__
+        if self._content:
+            self._content.finish()
 
-    def _table(self) -> Table:
-        """The file as a table, in the format that its rule or its first bytes give."""
-        stated = self._rule.format
-        if stated not in (None, *FORMATS):
-            raise RefusedFileError(
-                f"The file's [[source]] rule has format = {stated!r}. "
-                f"The formats are {', '.join(FORMATS)}."
-            )
-        blocks = self._content.blocks()
-        start = next(blocks, b"")
-        if stated == "parquet" or (stated is None and start.startswith(b"PAR1")):
-            from channel.formats.parquet import Parquet  # slow to import
+    def _parts(self) -> Iterator[Part]:
+        name, status = self.path.name, self.path.stat()
+        self._content = self._content or on_disk(self.path, status)
+        modified = status.st_mtime_ns // 1000
+        context = Context(self._rule, self._timezone, resource_of_file(name), self._memo, modified)
+        begun = Begun(self._content)
+        if begun.container:
+            from channel.formats.bundles import Bundle  # slow to import
 
-            return Parquet(self._content)
-        for magic, kind in _UNREAD.items():
-            if start.startswith(magic):
-                raise RefusedFileError(
-                    f"The file is {kind}. Deliver delimited text or Parquet, plain or gzipped."
-                )
-        # The first reading goes on from the block in hand; any other starts afresh.
-        begun = [chain([start], blocks)]
-        return Delimited(
-            lambda: begun.pop() if begun else self._content.blocks(),
-            self._rule,
-            self._context.memo.stencils,
-        )
+            yield from Bundle(self._rules).parts(begun, "", name, context)
+        else:
+            yield Part("", name, self._rule, partial(dispatch.reader, begun, name, context))

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Floats, Ints, Wholes
+from channel.formats.buffers import text_array
 
 REJECTS = pa.schema([("line", pa.int64()), ("text", pa.string()), ("reason", pa.string())])
 
@@ -30,6 +32,12 @@ class Readings:
     rejects: pa.Table | None = None  # as REJECTS, a row for each cell or row that is set aside
     suspect: int = 0  # readings that their source marks as doubtful
     counters: tuple[str, ...] = ()  # metrics that the file declares to be counters
+    part: int = 0  # in a bundle, the member's number: a later one corrects an earlier one
 
     def __len__(self) -> int:
         return len(self.time)
+
+
+def no_readings(empty: int, rejects: pa.Table | None) -> Readings:
+    names, index, none = text_array([]), np.empty(0, np.int32), np.empty(0, np.int64)
+    return Readings(names, index, names, index, none, np.empty(0), None, none, empty, rejects)

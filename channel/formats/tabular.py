@@ -18,7 +18,7 @@ from channel.formats.dates import Times
 from channel.formats.layout import Layout, find_layout
 from channel.formats.names import KeyMemo, Names
 from channel.formats.numbers import DecimalMark, Numbers, parse_numbers
-from channel.formats.readings import Readings
+from channel.formats.readings import Readings, no_readings
 from channel.formats.sieve import Sieve
 from channel.formats.table import MAX_CELLS, Header, Rows, Table
 from channel.formats.times import TimeReader
@@ -34,6 +34,7 @@ class Context:
     timezone: str  # the channel's
     resource: str  # for a table that names none
     memo: KeyMemo
+    modified: int = 0  # the file's modification time, in microseconds
 
 
 class TableReader:
@@ -46,7 +47,7 @@ class TableReader:
         for rows in self._table:
             if not len(rows):
                 if rows.malformed or rows.empty:
-                    yield _no_readings(rows)
+                    yield no_readings(rows.empty, rows.malformed or None)
                 continue
             if rows.header not in self._sections:
                 self._sections[rows.header] = _Section(self._table, rows.header, self._context)
@@ -74,14 +75,6 @@ class TableReader:
             if len(rows) and rows.lines[-1] >= last:
                 break
         return take(pa.concat_arrays(found), index)
-
-
-def _no_readings(rows: Rows) -> Readings:
-    names, index, none = text_array([]), np.empty(0, np.int32), np.empty(0, np.int64)
-    set_aside = rows.malformed or None
-    return Readings(
-        names, index, names, index, none, np.empty(0), None, none, rows.empty, set_aside
-    )
 
 
 class _Section:

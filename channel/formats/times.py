@@ -31,6 +31,8 @@ _EPOCH_SECONDS = (631_152_000, 4_102_444_800)
 _LATEST = 253_402_000_000 * SECOND  # late in the year 9999
 # An exponent counts only with the digits to give the second: a spreadsheet's 1.77E+09 does not.
 _FRACTIONAL = r"^(\d{1,19}[.,]\d+|\d\.\d{9,}[eE]\+?\d\d?)$"
+# In place of an order: the few dates that would need one are set aside.
+_STRAYS = ""
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?$")
 
 
@@ -86,8 +88,11 @@ class TimeReader:
     def _from_any_spelling(self, cells: pa.StringArray) -> Times:
         dates = Dates(cells, self._format)
         if self._order is None and dates.unordered.any():
-            self._order = self.description = _find_order(self._whole_file())
+            self._order = _find_order(self._whole_file())
+            self.description = self._order or self.description
         times = dates.read(self._order or "day-first")
+        if self._order == _STRAYS:
+            times.valid[dates.unordered] = False
         if self._unit:
             times.valid[:] = False
         if not self._format:
@@ -142,15 +147,23 @@ def _from_timestamps(column: pa.TimestampArray) -> Times:
 
 
 def _find_order(columns: Iterable[pa.Array]) -> str:
-    """The one order of day, month and year that reads every date which any order reads."""
+    """The one order of day, month and year that reads every date which any order reads.
+
+    Where most times need no order, those that leave it or their year in doubt are strays.
+    """
+    plain = unordered = short = 0
     unread: dict[str, str] = {}  # for an order, a date that only other orders read
     differing: dict[tuple[str, str], str] = {}  # for two orders, a date that they read differently
     for column in columns:
-        days = pc.replace_substring_regex(distinct(as_text(column))[0], r"[ T,]+\d\d?:.*", "")
-        cells = tidy(distinct(days)[0])
+        spellings, rows = distinct(as_text(column))
+        days, index = distinct(pc.replace_substring_regex(spellings, r"[ T,]+\d\d?:.*", ""))
+        cells, counts = tidy(days), np.bincount(index[rows], minlength=len(days))
         dates = Dates(cells)
         read = {order: dates.read(order) for order in ORDERS}
         readable = np.any([times.valid for times in read.values()], axis=0)
+        plain += counts[(readable & ~dates.unordered) | matching(cells, r"^\d{9}")].sum()
+        unordered += counts[dates.unordered].sum()
+        short += counts[dates.short_year].sum()
         for order, times in read.items():
             for at in np.flatnonzero(readable & ~times.valid)[:1]:
                 unread.setdefault(order, cells[at].as_py())
@@ -158,6 +171,9 @@ def _find_order(columns: Iterable[pa.Array]) -> str:
             for at in np.flatnonzero(readable & (read[one].micros != read[other].micros))[:1]:
                 differing.setdefault((one, other), cells[at].as_py())
     fitting = [order for order in ORDERS if order not in unread]
+    in_doubt = not fitting or any(pair in differing for pair in combinations(fitting, 2))
+    if plain >= unordered and (short or in_doubt):
+        return _STRAYS
     if not fitting:
         raise NeedsRuleError(
             f"The dates {unread['month-first']!r} and {unread['day-first']!r} have day and month "

@@ -33,6 +33,17 @@ RESOURCE = frozenset(
 REMARK = frozenset(
     ("unit", "units", "note", "notes", "comment", "comments", "remark", "remarks", "description")
 )
+# A state changes over time, so it is no part of a name either. It is known by its column's name,
+# or by its cells unless the column gives a direction, as up and down may.
+STATE_NAME = re.compile(r".*status|(oper|admin|link|port|if|alarm)\w*state|health|severity")
+STATE_LOOK = (
+    r"(?i)^\s*((admin\w*[ _-]?)?(up|down)|ok|n(ot)?[ _-]?ok|o(n|ff)(line)?|(in)?active|true|false"
+    r"|(en|dis)abled|(dis|not)?connect(ed)?|(un)?(reachable|available|healthy|locked)|yes|no"
+    r"|testing|dormant|lowerlayerdown|notpresent|degraded|flapping|standby|running|stopped|good"
+    r"|bad|normal|warn(ing)?|critical|alarm|error|fail(ed|ure)?|pass(ed)?|success|timeout)"
+    r"(\(\d\))?\s*$"
+)
+DIRECTION = re.compile(r".*(direction|dir|stream|way)")
 
 PERFMON = re.compile(r"\(PDH-[CT]SV [\d.]+\)(?:.*\((-?\d{1,3})\))?")
 SADF = ("# hostname", "interval", "timestamp")

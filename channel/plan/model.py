@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 Column = str | int  # a name, or a position from 1
 
+FORMATS = (
+    *("csv", "parquet", "xlsx", "3gpp"),
+    *("jsonl", "influx", "prometheus", "graphite", "pattern"),
+)
 INVENTORY_KEYS = ("resource", "valid_from")  # the inventory's other columns are properties
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"  # a property that expressions can use
 

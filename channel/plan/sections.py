@@ -9,7 +9,7 @@ from typing import Any
 from channel.plan import formulas, thresholds, values
 from channel.plan.alerts import RECEIVERS
 from channel.plan.durations import duration
-from channel.plan.model import Formula, Group, Metric, Source, Threshold
+from channel.plan.model import FORMATS, Formula, Group, Metric, Source, Threshold
 from channel.plan.rules import Rules, Settings
 from channel.plan.sizes import size
 from channel.plan.values import BadValueError, one_of, several, text
@@ -28,6 +28,13 @@ _RETAINED = (
     *(f"ewma_{tier}" for tier in ("day", "week", "month", "year")),
     "done",
 )
+
+
+def _check_source(source: Source) -> None:
+    if source.pattern and source.format not in (None, "pattern"):
+        raise BadValueError(f'`pattern` is not for format = "{source.format}". Remove one of them.')
+    if source.format == "pattern" and not source.pattern:
+        raise BadValueError(f"`pattern` is missing. Add one such as {values.EXAMPLE_PATTERN}.")
 
 
 def _check_metric(entry: Mapping[str, Any]) -> None:
@@ -86,7 +93,7 @@ RULES = {
         Source,
         {
             "match": text,
-            "format": one_of("csv", "parquet"),
+            "format": one_of(*FORMATS),
             "encoding": values.encoding,
             "timezone": values.time_zone,
             "time_format": text,
@@ -96,9 +103,11 @@ RULES = {
             "metric": values.column,
             "value": values.column,
             "metrics": several(text),
+            "pattern": values.pattern,
         },
         named_by=("match",),
         required={},
+        check=_check_source,
     ),
     "metric": Rules(
         "metrics",

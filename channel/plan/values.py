@@ -10,6 +10,8 @@ from channel.plan.model import Column
 
 Check = Callable[[object], object]
 
+EXAMPLE_PATTERN = r"'(?P<timestamp>\S+) (?P<resource>\S+) rtt=(?P<rtt>\S+)'"
+
 
 class BadValueError(Exception):
     """What is wrong and how to mend it. The caller adds the file and the key."""
@@ -145,3 +147,22 @@ def encoding(value: object) -> str:
     except (LookupError, ValueError):
         raise _wrong('an encoding, such as "utf-8", "utf-16" or "cp1252"', name) from None
     return name
+
+
+def pattern(value: object) -> str:
+    """A regular expression as Arrow reads it, with a name of its own for every group."""
+    import pyarrow as pa
+    import pyarrow.compute as pc  # slow to import
+
+    expression = text(value)
+    try:
+        names = [group.name for group in pc.extract_regex(pa.nulls(0, "string"), expression).type]
+    except pa.ArrowInvalid as error:
+        hint = (
+            f" {error}. Write each group as (?P<name>...) or (?:...); "
+            "there are no look-arounds or back-references."
+        )
+        raise _wrong("a regular expression in RE2 syntax", value, hint) from None
+    if not names or len(set(names)) < len(names):
+        raise _wrong(f"groups with distinct names, as in {EXAMPLE_PATTERN}", value)
+    return expression

@@ -115,3 +115,37 @@ def test_describe(tmp_path):
         ("time format", "day-first"),
         ("decimal mark", ","),
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "resources"),
+    [
+        ("ifOperStatus", ["up(1)", "down(2)"], ["a", "a"]),
+        ("Status", ["fine", "broken"], ["a", "a"]),
+        ("uplink", ["Up", "Down"], ["a", "a"]),
+        ("direction", ["up", "down"], ["host=a,direction=up", "host=a,direction=down"]),
+        ("state", ["idle", "user"], ["host=a,state=idle", "host=a,state=user"]),
+    ],
+)
+def test_a_status_does_not_split_a_resource(tmp_path, name, cells, resources):
+    rows = "".join(f"{1772445600 + at},a,{cell},1\n" for at, cell in enumerate(cells))
+
+    assert read(tmp_path, f"time,host,{name},v\n{rows}").resources == resources
+
+
+@pytest.mark.parametrize(
+    ("text", "resource", "metric"),
+    [
+        (
+            '\ufeff"Time","rx {if=""a""}","tx"\r\n2026-03-02 10:00:00,1.5,\r\n',
+            "data",
+            'rx {if="a"}',
+        ),
+        ('sep=,\r\n"Time","rx","tx"\r\n1772445600000,1.5,undefined\r\n', "data", "rx"),
+        ('Series;Time;Value\n"rx";"2026-03-02T11:00:00+01:00";1.5\n', "rx", "value"),
+    ],
+)
+def test_grafana(tmp_path, text, resource, metric):
+    result = read(tmp_path, text)
+
+    assert (result.rows, result.rejects) == ([(T, resource, metric, 1.5)], [])

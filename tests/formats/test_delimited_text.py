@@ -137,7 +137,7 @@ def test_a_header_alone_gives_nothing(tmp_path):
         (f"{HEADER}{T},r,m,oops\n", "Line 2: 'oops'"),
         (CLEAN + f"resource,timestamp,metric,value\nr,{T},m,1\n", "Line 4 is a second header"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
-        (b"PK\x03\x04", "xlsx"),
+        (b"PK\x03\x04", "zip archive is damaged"),
         ("time," + "a," * 20_000 + "b\n", "limit is 20,000"),
     ],
     ids=range(7),

@@ -108,3 +108,11 @@ def test_the_header_may_state_the_zone(tmp_path, header, time):
     result = read(tmp_path, f"{header},v\n2026-03-02 10:00,1\n", zone=BERLIN)
 
     assert result.times == [f"2026-03-02T{time}:00Z"]
+
+
+@pytest.mark.parametrize("stray", ["26-03-02T10:00:00Z", "026-03-02T10:00:00Z", "02/03/2026 10:00"])
+def test_one_garbled_date_is_one_rejected_row(tmp_path, stray):
+    good = "2026-03-02T10:00:00Z"
+    result = read(tmp_path, timed([good, stray, good]))
+
+    assert (result.times, [line for line, *_ in result.rejects]) == ([good, good], [3])
