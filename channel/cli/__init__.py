@@ -22,6 +22,7 @@ COMMANDS = (
     "stop",
     "bounce",
     "inspect",
+    "transform",
     "replay",
     "demo",
 )

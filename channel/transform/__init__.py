@@ -1,0 +1,1 @@
+"""Raw files and query results merged into one long table, outside any home."""
