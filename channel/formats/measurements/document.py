@@ -11,6 +11,8 @@ from channel.formats.measurements.naming import node_name
 MAX_DEPTH = 32
 MAX_ENTITY_LENGTH = 256
 MAX_TEXT = 4 << 20  # of one object's results, or one block's counter names
+MAX_NODE_NAME = 1024  # these two are repeated for each object or bin
+MAX_COUNTER_NAME = 256
 MAX_COUNTERS = 100_000  # in one block
 MAX_NAMES = 10_000  # distinct names of elements, attributes and entities; Expat keeps them all
 
@@ -52,7 +54,7 @@ class Document:
         self._block = Block("", "")
         self._batch = Batch(1)
         self._text: list[str] = []
-        self._size = 0
+        self._size = self._batch_size = 0
         self._p: int | None = None
         self._object = ""
         self._parts: dict[str, list[str]] = {}
@@ -65,7 +67,7 @@ class Document:
     def take(self) -> Batch:
         """The objects that have ended since the last call."""
         batch = self._batch
-        self._batch = Batch(batch.first + len(batch.objects))
+        self._batch, self._batch_size = Batch(batch.first + len(batch.objects)), 0
         return batch
 
     def add_objects(self, objects: list[Measured]) -> None:
@@ -74,6 +76,8 @@ class Document:
     def add_counters(self, counters: list[tuple[int, str]]) -> None:
         block = self._heading()
         for p, name in counters:
+            if len(block.id) + len(name) > MAX_COUNTER_NAME:
+                raise past_limit(f"A counter's name and id have over {MAX_COUNTER_NAME} characters")
             block.declare(p, name)
         if len(block.counters) > MAX_COUNTERS:
             raise past_limit(f"A measInfo has over {MAX_COUNTERS:,} counters")
@@ -93,6 +97,7 @@ class Document:
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._remember(name, *attributes)
+        self._count_expansion(sum(map(len, attributes.values())))
         namespace, tag, prefix = [*name.split(" "), ""][:3] if " " in name else ("", name, "")
         if not self.path:
             if tag not in _ROOTS:
@@ -121,6 +126,8 @@ class Document:
             self._object, self._parts, self._size = attributes.get("measObjLdn", ""), {}, 0
         elif tag == "measInfo":
             node = node_name(self.header.get("dnPrefix", ""), self._node, self._unnamed)
+            if len(node) > MAX_NODE_NAME:
+                raise past_limit(f"A node's name has over {MAX_NODE_NAME:,} characters")
             self._block = Block(node, attributes.get("measInfoId", "").strip())
             self.prefix, self._size = prefix, 0
         elif tag == "granPeriod":
@@ -139,6 +146,7 @@ class Document:
     def _characters(self, text: str) -> None:
         if self.path and self.path[-1] in _TEXTS:
             self.count_text(len(text))
+            self._count_expansion(len(text))
             self._text.append(text)
 
     def _end(self, name: str) -> None:
@@ -163,6 +171,12 @@ class Document:
                 self._parts.setdefault(tag, []).append(f'<r p="{p}">{text.translate(_ESCAPES)}</r>')
             else:
                 self._parts.setdefault(tag, []).append(text)
+
+    def _count_expansion(self, size: int) -> None:
+        """A batch comes of at most 2 MiB of the file, so only entities can make it this large."""
+        self._batch_size += size
+        if self._batch_size > MAX_TEXT:
+            raise past_limit(f"Entities expand a part of the file to over {MAX_TEXT >> 20} MiB")
 
     def _toggle_cdata(self) -> None:
         self._in_cdata = not self._in_cdata

@@ -17,7 +17,6 @@ from channel.formats.measurements.naming import resource_names
 from channel.formats.measurements.results import Cells, Counters
 from channel.formats.measurements.scanner import Scanner
 from channel.formats.names import Names, read_names
-from channel.formats.numbers import parse_numbers
 from channel.formats.readings import REJECTS, Readings
 from channel.formats.tabular import Context
 from channel.plan.model import matches
@@ -99,7 +98,7 @@ class _Objects:
             self._reject(untimed, take(text_array(faults), self._block[untimed]))
         cells, bins = results.split_bins(self._wanted(self._cells(timed)))
         metrics = self._metrics(cells.counter, bins)
-        numbers = parse_numbers(cells.text)
+        numbers = results.numbers(cells.text)
         owner, value, exact = cells.owner, numbers.value, numbers.exact
         bad = np.flatnonzero([] if numbers.bad is None else numbers.bad)
         if len(bad):
@@ -111,7 +110,7 @@ class _Objects:
             kept = np.flatnonzero(finite)
             self._empty += len(value) - len(kept) - len(bad)
             owner, value = owner[kept], value[kept]
-            exact = exact[kept] if exact is not None else None
+            exact = exact[kept] if exact is not None and exact[kept].any() else None
         metrics = _used(metrics.names, metrics.index[kept])
         counts = np.diff(np.searchsorted(owner, np.arange(len(timed) + 1)))
         filled = np.flatnonzero(counts)

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from channel.arrays import Ints
-from channel.formats.buffers import take, text_from, text_parts, to_numpy
+from channel.formats.buffers import matching, take, text_from, text_parts, to_numpy
 from channel.formats.measurements.batch import Block
+from channel.formats.numbers import Numbers, parse_numbers
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Counters:
     def find(self, block: Ints, p: Ints) -> Ints:
         """Each index, or -1 where the block has no such p."""
         wanted = (block << 32) + p
-        index = np.clip(self.starts[block] + p - 1, 0, len(self.names))  # right if p counts from 1
+        # This is right wherever p counts up from 1.
+        index: Ints = np.clip(self.starts[block] + p - 1, 0, len(self.names))
         missed = np.flatnonzero(self._keys[index] != wanted)
         found = np.searchsorted(self._keys, wanted[missed])
         index[missed] = np.where(self._keys[found] == wanted[missed], found, -1)
@@ -51,7 +53,8 @@ def from_bytes(texts: Sequence[bytes]) -> pa.StringArray:
 
 def ranks(counts: Ints, starts: Ints | int = 0) -> Ints:
     """For each count, that many numbers from its start up."""
-    return np.arange(counts.sum()) + np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    shifts: Ints = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return shifts + np.arange(len(shifts))
 
 
 def split_lists(texts: Sequence[bytes]) -> tuple[pa.StringArray, Ints]:
@@ -75,6 +78,15 @@ def split_indexed(texts: Sequence[bytes]) -> tuple[pa.StringArray, Ints, Ints]:
     every = np.arange(0, bounds.size, 4)
     p = to_numpy(take(pieces, every).cast(pa.int64()), np.int64)
     return take(pieces, every + 2), p, np.diff(np.searchsorted(opening, offsets[:-1]))
+
+
+def numbers(text: pa.StringArray) -> Numbers:
+    """As in a table, except that a space is no thousands mark: `100 200` may be two results."""
+    parsed = parse_numbers(text)
+    if parsed.bad is None:  # Arrow read every cell, and it reads none with a space inside
+        return parsed
+    spaced = matching(text, r"\d[\s\p{Z}]+\d")
+    return Numbers(np.where(spaced, np.nan, parsed.value), parsed.exact, parsed.bad | spaced)
 
 
 def split_bins(cells: Cells) -> tuple[Cells, Ints | None]:
