@@ -58,7 +58,8 @@ class Clashes:
             f"for the same resource, metric and time, so its key columns are wrong. Lines {first} "
             f"and {second} both give {metric!r} of {resource!r}. Name the columns that tell them "
             "apart in conf/channel.toml:\n\n"
-            '[[source]]\nmatch = "FILE NAME"\nresource = ["COLUMN", "COLUMN"]'
+            '[[source]]\nmatch = "FILE NAME"\nresource = ["COLUMN", "COLUMN"]\n'
+            '# In 3GPP XML, to tell its blocks apart: metric = "measInfoId"'
         )
 
     def report(self, delivery: Delivery) -> None:
