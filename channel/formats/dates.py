@@ -119,7 +119,8 @@ class Dates:
 
     @property
     def short_year(self) -> Flags:
-        return np.logical_and(self.unordered, ~self._is("third", r"^\d{4}"))
+        short: Flags = self.unordered & ~self._is("third", r"^\d{4}")
+        return short
 
     def read(self, order: str) -> Times:
         """The times, with `order` deciding only for the cells that do not show their own."""

@@ -62,6 +62,10 @@ class Delimited:
             heading = find_heading(block, self._rule)
             above = len(block[: heading.size].splitlines())
             cutter = _Cutter(heading.separator, heading.header, above + 1, self._stencils)
+            if heading.header.names[:3] == vocabulary.SADF and "[...]" in heading.header.names[-1]:
+                raise RefusedFileError(
+                    "The file has all activities on one line. Run sadf -d without -h."
+                )
             self.point_is_decimal = heading.separator == ","
             self.facts["separator"] = SEPARATORS.get(heading.separator, repr(heading.separator))
             self.facts["first row"] = f"line {above + 1}"
@@ -95,6 +99,8 @@ class _Cutter:
             yield self._rows(block, start, len(block))
 
     def _rows(self, block: bytes, start: int, end: int) -> Rows:
+        if self._is_sadf and self._header.names[-1] == "CPU*":
+            self._header = _with_each_cpu(self._header, block[start:end].partition(b"\n")[0])
         text, first, width = memoryview(block)[start:end], self.line, len(self._header.names)
         quoted = block.find(b'"', start, end) >= 0
         if not quoted and (known := self._stencils.cut(text, self._separator, width, self._plain)):
@@ -149,6 +155,12 @@ class _Cutter:
             malformed = malformed.take(pc.sort_indices(malformed["line"]))
         lines = np.delete(rows.lines, places)
         return replace(rows, lines=lines, malformed=malformed)
+
+
+def _with_each_cpu(header: Header, row: bytes) -> Header:
+    """Among sadf's interrupts, `CPU*` stands for a column of totals and then one for each CPU."""
+    cpus = range(row.count(b";") + 1 - len(header.names))
+    return Header((*header.names[:-1], "intr/s", *(f"cpu{cpu} intr/s" for cpu in cpus)))
 
 
 @lru_cache(maxsize=32)

@@ -1,5 +1,6 @@
 """Which reader takes a file: the one that its rule names, or the one that its first bytes fit."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from channel.arrays import Ints
 from channel.errors import RefusedFileError
+from channel.formats import linewise, measurements
 from channel.formats.advice import NeedsRuleError
 from channel.formats.content import PACKED, Content
 from channel.formats.delimited import Delimited
@@ -19,10 +21,12 @@ from channel.plan.model import FORMATS, Source
 # How files begin that are recognised but not read.
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password. Save it as plain xlsx",
-    b"\xfd7zXZ": "packed with xz. Pack it with gzip, zstd or bzip2",
+    b"\xfd7zX": "packed with xz. Pack it with gzip, zstd or bzip2",
     b"7z\xbc\xaf": "a 7z archive. Deliver a zip or tar bundle",
-    b"Rar!\x1a": "a rar archive. Deliver a zip or tar bundle",
+    b"Rar!": "a rar archive. Deliver a zip or tar bundle",
 }
+# Most files begin so, and need not be offered to the other readers.
+_USUAL_HEADER = re.compile(rb"time(?:stamp)?(?:,[\w-]+)+\r?\n")
 
 
 class Reader(Protocol):
@@ -71,9 +75,8 @@ def reader(begun: Begun, name: str, context: Context) -> Reader:
     rule, start = context.rule, begun.start
     if PACKED.match(start):
         raise RefusedFileError("The file is packed twice. Pack it once.")
-    for magic, kind in _UNREAD.items():
-        if start.startswith(magic):
-            raise RefusedFileError(f"The file is {kind}.")
+    if kind := _UNREAD.get(start[:4]):
+        raise RefusedFileError(f"The file is {kind}.")
     found = "pattern" if rule.pattern else rule.format
     if found is None and start.startswith(b"PAR1"):
         found = "parquet"
@@ -81,9 +84,11 @@ def reader(begun: Begun, name: str, context: Context) -> Reader:
         from channel.formats.parquet import Parquet  # slow to import
 
         return TableReader(Parquet(begun.content), context)
+    if found is None and _USUAL_HEADER.match(start):
+        found = "csv"
     if found == "xlsx":
         raise RefusedFileError('The file is not a workbook, though its rule has format = "xlsx".')
-    for family in _families():
+    for family in (measurements, linewise):
         found = found or family.recognise(start, name)
         if found in family.FORMATS:
             chosen: Reader = family.reader(found, begun.blocks, context)
@@ -94,15 +99,3 @@ def reader(begun: Begun, name: str, context: Context) -> Reader:
             f"The formats are {', '.join(FORMATS)}."
         )
     return TableReader(Delimited(begun.blocks, rule, context.memo.stencils), context)
-
-
-def _families():  # type: ignore[no-untyped-def]
-    from importlib import import_module
-
-    for name in ("measurements", "linewise"):
-        try:
-            family = import_module(f"channel.formats.{name}")
-        except ImportError:
-            continue
-        if hasattr(family, "FORMATS"):
-            yield family

@@ -155,6 +155,8 @@ def _dated(cells: tuple[str, ...], above: tuple[str, ...], rule: Source) -> int 
 
 def _fitted(block: bytes, heading: Heading) -> Heading:
     """The heading with any row of units, and as wide as rows that differ by a last separator."""
+    if heading.header.names[:3] == vocabulary.SADF:
+        return heading
     names, dated, size = heading.header.names, heading.header.dated or 0, heading.size
     lines = list(_lines(block, size, limit=8))
     rows = [split(line.text, heading.separator) for line in lines]

@@ -169,6 +169,10 @@ def _stated_zone(name: str) -> tzinfo | None:
 
 def _sadf(layout: Layout) -> Layout:
     """Columns in capitals, such as CPU and IFACE, say what a row is about."""
+    if "atmptf/s" in layout.names:
+        # TCP's retransmissions would share a name with those of NFS.
+        names = ("retrseg/s" if name == "retrans/s" else name for name in layout.names)
+        layout = replace(layout, names=tuple(names))
     rest = range(len(vocabulary.SADF), len(layout.names))
     keys = tuple(column for column in rest if _SADF_KEY.fullmatch(layout.names[column]))
     return replace(layout, resource=(0, *keys), values=tuple(c for c in rest if c not in keys))

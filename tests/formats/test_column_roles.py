@@ -149,3 +149,20 @@ def test_grafana(tmp_path, text, resource, metric):
     result = read(tmp_path, text)
 
     assert (result.rows, result.rejects) == ([(T, resource, metric, 1.5)], [])
+
+
+def test_sadf_interrupts_and_retransmissions(tmp_path):
+    head, row = "# hostname;interval;timestamp;", "h;1;2026-03-02 10:00:00 UTC;"
+    lines = ["INTR;CPU*", "sum;3.00;1.00;2.00", "retrans/s", "4.00", "atmptf/s;retrans/s", "5;6"]
+    text = "".join(f"{row if at % 2 else head}{line}\n" for at, line in enumerate(lines))
+
+    assert {metric: value for *_, metric, value in read(tmp_path, text).rows} == {
+        "intr/s": 3,
+        "cpu0 intr/s": 1,
+        "cpu1 intr/s": 2,
+        "retrans/s": 4,
+        "atmptf/s": 5,
+        "retrseg/s": 6,
+    }
+    with pytest.raises(RefusedFileError, match="without -h"):
+        read(tmp_path, f"{head}CPU;%idle[...]\n{row}0;1;1;2\n")
