@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ class Query:
     def save(self, path: Path) -> None:
         """Run the query in a transaction that is never committed."""
         try:
-            import pyodbc
+            pyodbc = import_module("pyodbc")
         except ImportError as error:
             raise ConfigError(
                 f"ODBC support is not installed ({error}). Run `pip install 'channel[odbc]'`, and "

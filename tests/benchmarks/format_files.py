@@ -38,7 +38,7 @@ def readings(count: int) -> duckdb.DuckDBPyRelation:
 def lines(path: Path, count: int, line: str, header: str | None = None) -> None:
     """`line` is an SQL expression over the columns of `readings`."""
     rows = readings(count).project(f'{line} as "{header or "line"}"')
-    rows.write_csv(str(path), header=header is not None, quotechar="", sep="\t")
+    rows.write_csv(str(path), header=header is not None, quotechar="", sep="\t", compression="none")
 
 
 def clean_csv(path: Path, count: int) -> None:
