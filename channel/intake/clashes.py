@@ -20,7 +20,9 @@ class Clashes:
     """By file's id: how many readings were displaced, and by which lines."""
 
     readings: Counter[int] = field(default_factory=Counter)
-    pairs: dict[int, list[tuple[Ints, Ints]]] = field(default_factory=lambda: defaultdict(list))
+    pairs: dict[int, list[tuple[Ints, Ints, Ints]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     example: dict[int, tuple[str, str]] = field(default_factory=dict)
 
     def removed_from(self, batch: Frame, unsorted: Sequence[Frame]) -> Frame:
@@ -41,18 +43,23 @@ class Clashes:
         for own in np.split(rows, runs.starts_of(batch["file"][rows])[1:]) if len(rows) else ():
             file, lines = int(batch["file"][own[0]]), line[own]
             self.readings[file] += len(own)
-            self.pairs[file].append((lines, line[winner[own]]))
+            parts = batch["part"][own] if "part" in batch.columns else np.zeros(len(own))
+            self.pairs[file].append((lines, line[winner[own]], parts.astype(np.int64)))
             resource, metric = batch.resource[own[0]], batch.metric[own[0]]
             self.example[file] = batch.resources[resource].as_py(), batch.metrics[metric].as_py()
         return batch.where(~displaced)
 
     def refusal(self, delivery: Delivery) -> str | None:
         pairs = self.pairs.get(delivery.id)
-        count = len(np.unique(np.concatenate([lines for lines, _ in pairs]))) if pairs else 0
+        count = (
+            len(np.unique(np.concatenate([parts << 40 | lines for lines, _, parts in pairs])))
+            if pairs
+            else 0
+        )
         if 3 * count <= delivery.lines:
             return None
         resource, metric = self.example[delivery.id]
-        first, second = (int(lines[0]) for lines in self.pairs[delivery.id][-1])
+        first, second = (int(lines[0]) for lines in self.pairs[delivery.id][-1][:2])
         return (
             f"{count:,} of its {delivery.lines:,} rows clash with a later row "
             f"for the same resource, metric and time, so its key columns are wrong. Lines {first} "
@@ -63,7 +70,7 @@ class Clashes:
         )
 
     def report(self, delivery: Delivery) -> None:
-        for lines, winners in self.pairs.get(delivery.id, ()):
+        for lines, winners, parts in self.pairs.get(delivery.id, ()):
             order = np.argsort(lines, kind="stable")
             reasons = pc.binary_join_element_wise(
                 "line ",
@@ -71,4 +78,4 @@ class Clashes:
                 " gives another value for the same resource, metric and time; the later row wins",
                 "",
             )
-            delivery.set_aside(lines[order], reasons)
+            delivery.set_aside(lines[order], reasons, parts[order])

@@ -53,10 +53,8 @@ class Delivery:
     def rejects(self) -> Rejects:
         return Rejects(self.scratch.aside())
 
-    def set_aside(self, lines: Ints, reasons: pa.StringArray) -> None:
-        self.rejects.add(
-            pa.table({"line": lines, "text": self.raw.texts(lines), "reason": reasons})
-        )
+    def set_aside(self, lines: Ints, reasons: pa.StringArray, parts: Ints | int) -> None:
+        self.rejects.add(self.raw.rejects(lines, reasons, parts))
 
     def refuse(self, reason: str) -> None:
         self.error = reason
@@ -129,13 +127,14 @@ class Delivery:
         self.earliest = min(self.earliest, int(frame.time.min()))
         self.latest = max(self.latest, int(frame.time.max()))
         self.frames.append(frame)
-        if sum(map(len, self.frames)) > tuning.BATCH_ROWS // (2 if self.spilled else 1):
+        if sum(map(len, self.frames)) > tuning.BATCH_ROWS // (4 if self.spilled else 2):
             self._spill()
 
     def _without(self, frame: Frame, bad: Flags, reason: str) -> Frame:
         if not bad.any():
             return frame
-        self.set_aside(frame["line"][bad], pa.repeat(reason, np.count_nonzero(bad)))
+        part = int(frame["part"][0]) if "part" in frame.columns else 0
+        self.set_aside(frame["line"][bad], pa.repeat(reason, np.count_nonzero(bad)), part)
         return frame.where(~bad)
 
     def _spill(self) -> None:

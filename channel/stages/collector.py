@@ -5,6 +5,8 @@ from contextlib import closing
 from itertools import accumulate, islice
 from typing import Any
 
+import pyarrow as pa
+
 from channel import parallel
 from channel.engine import retention
 from channel.faults import disk, receipts, trimming
@@ -115,6 +117,8 @@ class Collector(Stage):
                     worked = True
                     if self.stopping.is_set() or count < len(group):
                         break
+        # The parser's memory is in a pool of its own, which the later stages cannot use.
+        pa.default_memory_pool().release_unused()
         return worked
 
     def _affordable(self, plan: Plan, costs: list[int]) -> int:

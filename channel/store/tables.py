@@ -182,6 +182,7 @@ SORTED_RUNS = Table(
     "",
     _TIMESTAMP,
     _READING + _required(line=_COUNT) + _optional(part=pa.uint64()),
+    weight=2,
     partition="year",
 )
 
