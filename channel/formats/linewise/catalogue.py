@@ -14,7 +14,7 @@ from channel.formats.names import KeyMemo, Names, read_names
 
 # Past this, the keys are forgotten and learnt again.
 _MAX_KEY_BYTES = 64 << 20
-# Looking among this many times more keys than there are lines costs more than starting afresh.
+# A file starts afresh rather than look among this many times more keys than it has lines.
 _MAX_SURPLUS = 16
 
 # Gives a key's resource, which is empty if it names none, and its metric.
@@ -57,12 +57,13 @@ class Catalogue:
     def __init__(self, split: Splitter, memo: KeyMemo) -> None:
         self._split = split
         self._latest = _LATEST.setdefault(memo, {})
-        self._known = self._latest.get(split, _NOTHING)
+        self._known: _Known | None = None
 
     def look_up(self, keys: pa.StringArray) -> Series:
-        known = self._known
-        if len(known.keys) > _MAX_SURPLUS * len(keys) or known.keys.nbytes > _MAX_KEY_BYTES:
-            known = _NOTHING
+        if self._known is None:
+            latest = self._latest.get(self._split, _NOTHING)
+            self._known = _NOTHING if len(latest.keys) > _MAX_SURPLUS * len(keys) else latest
+        known = _NOTHING if self._known.keys.nbytes > _MAX_KEY_BYTES else self._known
         found = pc.index_in(keys, known.keys)
         index: Ints = to_numpy(found, np.int32)
         if found.null_count:

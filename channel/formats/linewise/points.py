@@ -1,4 +1,4 @@
-"""What Influx, Prometheus and Graphite share: a line has a series key, values and perhaps a time."""
+"""What Influx, Prometheus and Graphite share: lines of a series key, values and a time."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

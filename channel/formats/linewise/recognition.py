@@ -20,7 +20,7 @@ _LOOKS = {
     "prometheus": rb'[\w:]*+ *+\{ *+(?:\w++ *+= *+"|"|\}).*?[ \t}]%b(?:[ \t]|$)' % _NUMBER,
     # A name and a number: Prometheus, Graphite, or the title above a table.
     "bare": rb"[A-Za-z_:][\w:]*+ ++%b(?: ++-?[\d.]++)?$" % _NUMBER,
-    "graphite": rb'(?!\d{4}-\d\d-)[^\s,;|"]++(?:;[^\s;=]++=[^\s;]++)*+ ++%b ++(?:-1|\d{9}[\d.]*+)$'
+    "graphite": rb"(?!\d{4}-\d\d-)[^\s,;|]++(?:;[^\s;=]++=[^\s;]++)*+ ++%b ++(?:-1|\d{9}[\d.]*+)$"
     % _NUMBER,
 }
 _LOOK = re.compile(b"|".join(b"(?P<%b>%b)" % (k.encode(), look) for k, look in _LOOKS.items()))

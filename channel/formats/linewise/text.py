@@ -155,8 +155,9 @@ class Text:
                 continue
             check_utf8(block, number)
             records = split_lines(memoryview(block))
-            cuts = np.searchsorted(text_parts(records)[0], np.arange(0, len(block), self._size))
-            for start, end in pairwise(sorted({*cuts.tolist(), len(records)})):
+            evenly = np.linspace(0, len(block), max(round(len(block) / self._size), 1) + 1)
+            cuts = np.searchsorted(text_parts(records)[0], evenly.astype(np.int32))
+            for start, end in pairwise(cuts.tolist()):
                 cells = pc.ascii_trim_whitespace(records[start:end])
                 lines = Lines(cells, np.arange(number + start, number + end))
                 if len(lines := lines.where(lines.ends > lines.starts)):
