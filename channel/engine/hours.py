@@ -18,7 +18,7 @@ from channel.plan.profiles import profiles_of
 from channel.store import slices, tables, tiles
 from channel.store.compaction import keys_in
 from channel.store.draft import Draft
-from channel.store.samples import read_samples
+from channel.store.samples import read_samples, read_with_sites
 from channel.store.tiles import Tile
 
 
@@ -75,16 +75,17 @@ def group_hours(draft: Draft, plan: Plan, hours: Scope) -> None:
         )
         for groups, group_of in profiles.groups()
     )
-    found = draft.covering(tables.SAMPLES, members)
+    found = draft.covering([*tables.SAMPLES, tables.SITE_HOURS], members)
 
     def partial(job: tuple[int, list[Tile], Scope]) -> tuple[int, list[Frame]]:
         window, near, part = job
         own = profiles_of(plan, part.resources)
-        return window, [
-            hours.select(summary)
-            for samples in read_samples(near, part)
-            for summary in aggregates.group_hourly(samples, calendar, own)
+        samples, sent = read_with_sites(near, part, calendar)
+        summaries = [
+            rows for frame in samples for rows in aggregates.group_hourly(frame, calendar, own)
         ]
+        summaries += aggregates.group_hourly_of_pieces(sent, calendar, own) if len(sent) else []
+        return window, [hours.select(summary) for summary in summaries]
 
     jobs = (
         (number, near, part)

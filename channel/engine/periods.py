@@ -11,9 +11,10 @@ from channel.metrics.calendar import Calendar, period, period_end
 from channel.metrics.frame import Frame, merge
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
+from channel.plan.profiles import profiles_of
 from channel.store import slices, tables, tiles
 from channel.store.draft import Draft
-from channel.store.samples import read_samples
+from channel.store.samples import read_with_sites
 from channel.store.tables import Table
 from channel.store.tiles import Tile
 
@@ -22,10 +23,27 @@ def resource_periods(draft: Draft, plan: Plan, changed: Scope) -> None:
     calendar = Calendar(plan.timezone)
 
     def days(found: list[Tile], part: Scope) -> list[Frame]:
-        return [aggregates.daily(samples, calendar) for samples in read_samples(found, part)]
+        samples, sent = read_with_sites(found, part, calendar)
+        if not len(sent):
+            return [aggregates.published(aggregates.daily(frame, calendar)) for frame in samples]
+        # A resource whose canister has moved may have both in one day.
+        remote = np.bincount(sent.resource, minlength=len(part.resources)) > 0
+        profiles, days, pieces = profiles_of(plan, part.resources), [], [sent]
+        for frame in samples:
+            if local := frame.of_series(~remote[frame.series.resource]):
+                days.append(aggregates.published(aggregates.daily(local, calendar)))
+            if moved := frame.of_series(remote[frame.series.resource]):
+                pieces.append(aggregates.pieces(moved, calendar, profiles))
+        return [*days, aggregates.daily_of_pieces(merge(pieces), calendar)]
 
     _replace(
-        draft, plan, changed, tables.SAMPLES, days, tables.RESOURCE_DAYS, tables.RESOURCE_PERIODS
+        draft,
+        plan,
+        changed,
+        (*tables.SAMPLES, tables.SITE_HOURS),
+        days,
+        tables.RESOURCE_DAYS,
+        tables.RESOURCE_PERIODS,
     )
 
 

@@ -51,7 +51,9 @@ def cutoffs(plan: Plan, newest: int, horizon: int) -> dict[Table, int]:
     if keep := plan.keeps("files"):
         found[tables.FILES] = now() - keep
     if horizon > ALWAYS:
-        found |= dict.fromkeys((*tables.READINGS, *tables.DERIVED, tables.GROUP_HOURS), horizon)
+        found |= dict.fromkeys(
+            (*tables.READINGS, *tables.DERIVED, tables.GROUP_HOURS, tables.SITE_HOURS), horizon
+        )
         # A late reading just after the horizon still revises its whole week and month.
         days = min(start(horizon, "week"), start(horizon, "month")) - DAY
         found |= {tables.RESOURCE_DAYS: days, tables.GROUP_DAYS: days}

@@ -4,10 +4,12 @@ A *summary* holds count, sum, min and max, and as needed `increase`, a `sketch` 
 `members`. Summaries merge without loss, so every longer period is made from shorter ones.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from channel.arrays import Floats, Ints
 from channel.metrics import members, runs, sketches
@@ -34,9 +36,7 @@ def hourly(samples: Frame, calendar: Calendar) -> Frame:
 def daily(samples: Frame, calendar: Calendar) -> Frame:
     """Each series' days, with exact percentiles, and a sketch for the longer periods."""
     starts, hour = samples.periods(calendar.hour)
-    hours = samples.at(starts, hour, **_totals(samples, starts))
-    hours = hours.plus(busy_mean=hours["sum"] / hours["count"], busy_hour=hour)
-    days = rolled_up(hours, calendar.date(hours.time))
+    days = _days(samples.at(starts, hour, **_totals(samples, starts)), calendar)
     starts = runs.offsets_of(days["count"])[:-1]
     ordered = runs.sorted_within(samples["value"], starts)
     exact = {f"p{p}": ordered[starts + _rank(days["count"], p) - 1] for p in PERCENTILES}
@@ -44,39 +44,82 @@ def daily(samples: Frame, calendar: Calendar) -> Frame:
     return days.plus(**exact, sketch=sketches.of_sorted(sketches.bins_of(ordered), starts))
 
 
+def daily_of_pieces(pieces: Frame, calendar: Calendar) -> Frame:
+    """Each series' days, from `pieces`. The percentiles come from the sketches."""
+    hours = rolled_up(pieces, calendar.hour(pieces.time))
+    return published(_days(hours, calendar))
+
+
+def pieces(samples: Frame, calendar: Calendar, profiles: Profiles) -> Frame:
+    """Each series' hours with their sketches, cut again wherever its resource's profile changes."""
+    cut, starts = _cut(samples, calendar, profiles)
+    sketch = sketches.of_scattered(
+        sketches.bins_of(samples["value"]), cut["count"], np.arange(len(starts))
+    )
+    return cut.plus(sketch=sketch)
+
+
 def group_hourly(samples: Frame, calendar: Calendar, profiles: Profiles) -> list[Frame]:
     """For each group rule, a summary by hour of its members' samples."""
-    pieces = hourly(samples, calendar)
-    starts = runs.offsets_of(pieces["count"])[:-1]
-    whose = profiles.version(samples.resource, samples.time)
-    if profiles.dated:
-        starts = np.union1d(starts, runs.starts_of(whose))
-        pieces = samples.at(
-            starts, calendar.hour(samples.time[starts]), **_statistics(samples, starts)
-        )
-    pieces = pieces.only("count", "sum", "min", "max")
+    cut, starts = _cut(samples, calendar, profiles)
     bins = sketches.bins_of(samples["value"])
-    name_hashes = hashes(samples.resources)
+
+    def sketch(chosen: Ints, owner: Ints) -> pa.Array:
+        counts = cut["count"][chosen]
+        own = bins if len(chosen) == len(cut) else bins[runs.rows_of(starts[chosen], counts)]
+        return sketches.of_scattered(own, counts, owner)
+
+    return _by_group(cut, sketch, calendar, profiles)
+
+
+def group_hourly_of_pieces(pieces: Frame, calendar: Calendar, profiles: Profiles) -> list[Frame]:
+    def sketch(chosen: Ints, owner: Ints) -> pa.Array:
+        order, firsts = runs.grouped(owner)
+        return sketches.merged(pieces["sketch"].take(chosen[order]), firsts)
+
+    return _by_group(pieces, sketch, calendar, profiles)
+
+
+def _days(hours: Frame, calendar: Calendar) -> Frame:
+    hours = hours.plus(busy_mean=hours["sum"] / hours["count"], busy_hour=hours.time)
+    return rolled_up(hours, calendar.date(hours.time))
+
+
+def _cut(samples: Frame, calendar: Calendar, profiles: Profiles) -> tuple[Frame, Ints]:
+    """Statistics for each hour and version of each series, and the first row of each."""
+    hours = hourly(samples, calendar)
+    starts = runs.offsets_of(hours["count"])[:-1]
+    if not profiles.dated:
+        return hours, starts
+    version = profiles.version(samples.resource, samples.time)
+    starts = np.union1d(starts, runs.starts_of(version))
+    time = np.maximum(calendar.hour(samples.time[starts]), profiles.start[version[starts]])
+    return samples.at(starts, time, **_statistics(samples, starts)), starts
+
+
+def _by_group(
+    pieces: Frame, sketch: Callable[[Ints, Ints], pa.Array], calendar: Calendar, profiles: Profiles
+) -> list[Frame]:
+    """`sketch` is given some of the pieces, and for each the number of the sketch it goes to."""
+    version = profiles.version(pieces.resource, pieces.time)
+    pieces = pieces.only("count", "sum", "min", "max").timed(calendar.hour(pieces.time))
+    name_hashes = hashes(pieces.resources)
     summaries = []
     for groups, group_of in profiles.groups():
-        group = group_of.take(whose.take(starts)).astype(np.int32)
-        inside = group >= 0
-        if not inside.any():
+        group = group_of.take(version).astype(np.int32)
+        chosen = np.flatnonzero(group >= 0)
+        if not len(chosen):
             continue
-        own = replace(pieces, resources=groups, resource=group).plus(member=pieces.resource)
-        own = own.where(inside)
-        own_bins = bins if inside.all() else bins[runs.rows_of(starts[inside], own["count"])]
+        own = replace(pieces, resources=groups, resource=group).where(group >= 0)
         ordered = own.plus(piece=np.arange(len(own))).sorted()
-        firsts = runs.starts_of(ordered.resource, ordered.metric, ordered.time)
+        firsts = np.flatnonzero(ordered.new_instants())
         owner = np.empty(len(own), np.int64)
         owner[ordered["piece"]] = np.repeat(
             np.arange(len(firsts)), runs.lengths_of(firsts, len(own))
         )
-        summary = _combined(ordered, firsts, ordered.time).plus(
-            sketch=sketches.of_scattered(own_bins, own["count"], owner),
-            members=members.of(owner, own["member"], name_hashes),
-        )
-        summaries.append(summary)
+        who = members.of(owner, pieces.resource.take(chosen), name_hashes)
+        summary = _combined(ordered, firsts, ordered.time)
+        summaries.append(summary.plus(sketch=sketch(chosen, owner), members=who))
     return summaries
 
 

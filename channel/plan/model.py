@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
 
-from channel.units import DAY
+from channel.units import DAY, HOUR, MINUTE
 
 if TYPE_CHECKING:
     from channel.plan.alerts import Receiver
@@ -88,6 +88,21 @@ class Threshold:
 
 
 @dataclass(frozen=True)
+class Canister:
+    name: str
+    path: str
+    preaggregator: str | None = None  # None: it reports straight to the collector
+
+
+@dataclass(frozen=True)
+class Preaggregator:
+    name: str
+    active: bool = True
+    path: str | None = None  # its home, as the centre reaches it; None: the centre's own
+    every: int = HOUR  # the longest that the open hour goes unsent under --watch
+
+
+@dataclass(frozen=True)
 class Plan:
     number: int = 0
     timezone: str = "UTC"
@@ -101,6 +116,11 @@ class Plan:
     receivers: tuple["Receiver", ...] = ()
     history: tuple[str, ...] = ("*",)
     retention: tuple[tuple[str, int], ...] = ()  # by table's name, or "done"
+    canisters: tuple[Canister, ...] = ()
+    preaggregators: tuple[Preaggregator, ...] = ()
+    # For each canister, the number of the plan that gave it its owner. The pbl fills this in.
+    tenures: tuple[tuple[str, int], ...] = ()
+    wait: int = 15 * MINUTE  # after an hour's end, before `hours` names the missing sources
     reserve: int | None = None  # bytes of disk that intake leaves free; None suits the disk
     done_age: int = 2 * DAY  # limits on the inner done/ folders
     done_size: int = 1_000_000_000
@@ -112,6 +132,16 @@ class Plan:
         """A file in a sub-folder matches by its path below do/, or by its name alone."""
         names = file_name, file_name.rpartition("/")[2]
         return next((s for s in self.sources if any(matches(n, s.match) for n in names)), Source())
+
+    def tenures_of(self, preaggregator: str | None) -> dict[str, int]:
+        tenures = dict(self.tenures)
+        return {c.name: tenures[c.name] for c in self.canisters if c.preaggregator == preaggregator}
+
+    def is_active(self, preaggregator: str) -> bool:
+        return any(site.name == preaggregator and site.active for site in self.preaggregators)
+
+    def every(self, preaggregator: str) -> int:
+        return next((s.every for s in self.preaggregators if s.name == preaggregator), HOUR)
 
     def keeps(self, table: str) -> int | None:
         """How long a table's rows are kept, if `[retention]` says."""

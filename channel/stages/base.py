@@ -18,14 +18,10 @@ from tenacity import (
 
 from channel.faults import causes, trimming
 from channel.faults.marker import Marker
-from channel.metrics.scope import Scope
 from channel.spool import parcels
 from channel.spool.commit import Commit, ConflictError, working
 from channel.spool.home import Home
-from channel.spool.parcels import DamagedParcelError, Item, Parcel
-from channel.store import parquet
-from channel.store.tables import SCOPES
-from channel.store.tiles import Tile
+from channel.spool.parcels import Parcel
 
 # A passing error gets this many tries, over a second and a half.
 _TRIES = 6
@@ -165,30 +161,7 @@ def passed_on(label: dict[str, Any], sources: list[str]) -> dict[str, Any]:
 
 
 def alike(one: dict[str, Any], other: dict[str, Any]) -> bool:
-    """Whether two batches may be worked on in one step. A replay always has its own."""
+    """Whether two batches may be worked on in one step. A replay or a summary has its own."""
     same = one["plan"] == other["plan"] and one["horizon"] == other["horizon"]
-    return same and (one["batch"] == other["batch"] or not (one["replay"] or other["replay"]))
-
-
-def label_of(parcel: Parcel) -> dict[str, Any]:
-    try:
-        return parquet.read_footer(parcel.items[0].path).label
-    except (KeyError, TypeError, ValueError) as error:
-        raise DamagedParcelError(parcel, "its label cannot be read") from error
-
-
-def scope_item(commit: Commit, content: str, scope: Scope, label: dict[str, Any]) -> Item:
-    path = commit.aside()
-    parquet.write(path, SCOPES[content], scope.to_frame(), label)
-    return Item(content, path)
-
-
-def scope_in(parcel: Parcel, content: str) -> Scope:
-    frames = (
-        Tile.staged(SCOPES[content], path, parcel.shard).whole() for path in parcel.holding(content)
-    )
-    return Scope.union(map(Scope.from_frame, frames))
-
-
-def items_of(tiles: Sequence[Tile]) -> list[Item]:
-    return [Item(tile.table.name, tile.path) for tile in tiles]
+    apart = any(label["replay"] or label.get("summary") for label in (one, other))
+    return same and (one["batch"] == other["batch"] or not apart)

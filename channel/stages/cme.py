@@ -17,11 +17,12 @@ from channel.metrics.scope import Scope
 from channel.spool import parcels
 from channel.spool.commit import Commit
 from channel.spool.parcels import Item, Parcel
-from channel.stages.base import alike, items_of, label_of, passed_on, scope_item
+from channel.stages.base import alike, passed_on
 from channel.stages.inner import InnerStage, Replacement, batch_label
 from channel.stages.replay import replay
 from channel.store import parquet, plans, tiles
 from channel.store.draft import Draft
+from channel.store.staged import items_of, label_of, scope_item
 from channel.store.tables import GAUGES, READINGS, VIOLATIONS
 from channel.units import ALWAYS, NEVER
 

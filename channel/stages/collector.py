@@ -19,17 +19,22 @@ from channel.intake.delivery import Delivery
 from channel.metrics.calendar import Calendar
 from channel.metrics.frame import Frame
 from channel.plan.model import Plan
+from channel.sites import mail
 from channel.spool import parcels
 from channel.spool.commit import Commit, identity, observe, working
 from channel.spool.home import Home
 from channel.spool.parcels import Item, Shard
-from channel.stages.base import Stage, items_of
+from channel.stages.base import Stage
 from channel.store import parquet, plans, tiles
+from channel.store.staged import items_of, label_of
 from channel.store.tables import GAUGES, Table
 from channel.units import ALWAYS, NEVER, now
 
 # Raw bytes that each thread may read ahead, so that parsing goes on while a batch is written.
 _READ_AHEAD = 80 << 20
+
+# Replays that a site which is away can still hear of.
+_REPLAYS_KEPT = 50
 
 
 class Collector(Stage):
@@ -39,7 +44,8 @@ class Collector(Stage):
         self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
     def work(self) -> bool:
-        return self._collect() or self._move_horizon()
+        # Summaries come second: they must follow any files of a canister that has just left.
+        return (self._collect() | self._take_summaries()) or self._move_horizon()
 
     def replay(self, start: int, end: int) -> int:
         """Send a batch that asks for a range to be recomputed. Gives where it can start."""
@@ -47,8 +53,28 @@ class Collector(Stage):
             plan, memory = plans.current(self.home), self.home.memory(self.name)
             start = max(start, retention.first_open_day(plan, memory.get("horizon", ALWAYS)))
             if memory and start < end:
-                self._announce(plan, memory, (start, end))
+                request = memory["batch"] + 1, plan.number, start, end
+                memory["replays"] = [*memory.get("replays", ()), request][-_REPLAYS_KEPT:]
+                with Commit(self.home, self.name) as commit:
+                    self._announce(commit, plan, memory, replay=(start, end))
         return start
+
+    def _take_summaries(self) -> bool:
+        """Give each site's summary a batch of its own, which tells the ldr when to load it."""
+        plan, worked = plans.current(self.home), False
+        for site in plan.preaggregators:
+            trays = mail.at_centre(self.home, site.name)
+            for summary in parcels.waiting(self.home, trays.do):
+                memory = self.home.memory(self.name)
+                newest = label_of(summary)["newest"] if summary.is_sound() else ALWAYS
+                memory["newest"] = max(memory.get("newest", ALWAYS), newest)
+                memory["summaries"] = memory.get("summaries", {}) | {site.name: summary.batch}
+                with Commit(self.home, self.name) as commit:
+                    summary.move(commit, trays.output)
+                    self._announce(commit, plan, memory, summary=(site.name, summary.batch))
+                self.tally["summaries"] += 1
+                worked = True
+        return worked
 
     def _move_horizon(self) -> bool:
         """Readings are purged behind a horizon that travels with the batches, so every stage has
@@ -57,17 +83,19 @@ class Collector(Stage):
         horizon = retention.horizon(plan, min(memory.get("newest", ALWAYS), now()))
         if horizon <= memory.get("horizon", ALWAYS):
             return False
-        self._announce(plan, memory | {"horizon": horizon})
+        with Commit(self.home, self.name) as commit:
+            self._announce(commit, plan, memory | {"horizon": horizon})
         return True
 
-    def _announce(
-        self, plan: Plan, memory: dict[str, Any], replay: tuple[int, int] | None = None
-    ) -> None:
-        memory |= {"subchannels": self._subchannels(plan, memory), "batch": memory["batch"] + 1}
-        with Commit(self.home, self.name) as commit:
-            _send(commit, memory, [], Receipt(_label(plan, memory, [], replay), [], ALWAYS, 0, 0))
-            commit.remember(memory)
-            self.finish(commit)
+    def _announce(self, commit: Commit, plan: Plan, memory: dict[str, Any], **news: object) -> None:
+        """Send a batch with no readings, for what its label says."""
+        memory |= {
+            "subchannels": self._subchannels(plan, memory),
+            "batch": memory.get("batch", 0) + 1,
+        }
+        _send(commit, memory, [], Receipt(_label(plan, memory, []) | news, [], ALWAYS, 0, 0))
+        commit.remember(memory)
+        self.finish(commit)
 
     def _collect(self) -> bool:
         found = arrivals.waiting(self.trays.do)
@@ -271,14 +299,13 @@ def _label(
     plan: Plan,
     memory: dict[str, Any],
     ledger: list[dict[str, Any]],
-    replay: tuple[int, int] | None = None,
 ) -> dict[str, Any]:
     return {
         "batch": memory["batch"],
         "plan": plan.number,
         "newest": min(memory["newest"], now()),
         "horizon": memory.get("horizon", ALWAYS),
-        "replay": replay,
+        "replay": None,
         "sources": [entry["name"] for entry in ledger],
         "ledger": ledger,
     }

@@ -11,11 +11,11 @@ from channel.spool.commit import Commit, observe
 from channel.spool.home import Home
 from channel.spool.parcels import WHOLE, Item, Parcel
 from channel.stages import recompute
-from channel.stages.base import label_of, scope_in, scope_item
 from channel.stages.inner import InnerStage, Replacement, batch_label, replay_advice
 from channel.store import compaction, plans
 from channel.store.draft import Draft
 from channel.store.snapshot import Snapshot
+from channel.store.staged import label_of, scope_in, scope_item
 from channel.store.tables import GROUP_HOURS, STORED, Table
 from channel.units import now
 

@@ -11,8 +11,9 @@ from channel.spool import parcels
 from channel.spool.commit import Commit
 from channel.spool.home import Home
 from channel.spool.parcels import DamagedParcelError, Item, Parcel, Shard
-from channel.stages.base import Stage, label_of
+from channel.stages.base import Stage
 from channel.store import plans
+from channel.store.staged import label_of
 from channel.units import ALWAYS, DAY, NEVER, iso
 
 

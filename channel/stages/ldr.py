@@ -1,26 +1,25 @@
 """The hourly loader: brings the subchannels in step, and loads the hourly tables."""
 
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 from channel import tuning
-from channel.engine import hours, ledger
-from channel.engine.legs import intervals_ending_in
+from channel.engine import hours, ledger, retention
+from channel.engine.revision import Revision
 from channel.faults import dispatches
 from channel.faults.dispatches import Dispatch
-from channel.metrics.ewma import TIERS
 from channel.metrics.scope import Scope
+from channel.sites import centre
 from channel.spool import parcels
 from channel.spool.commit import Commit
 from channel.spool.parcels import WHOLE, Parcel
 from channel.stages import recompute
-from channel.stages.base import alike, label_of, passed_on, scope_in, scope_item
+from channel.stages.base import alike, passed_on
 from channel.stages.inner import InnerStage, Replacement, batch_label, replay_advice
 from channel.store import plans
 from channel.store.draft import Draft
-from channel.store.tables import EWMA, FILES, RESOURCE_HOURLY, VIOLATIONS
-from channel.units import NEVER
+from channel.store.staged import label_of, scope_item
+from channel.store.tables import FILES, VIOLATIONS
 
 
 class HourlyLoader(InnerStage):
@@ -37,12 +36,23 @@ class HourlyLoader(InnerStage):
         label = passed_on(labels[-1], sources)
         with Commit(self.home, self.name) as commit:
             draft = Draft(commit)
-            revisions = [_Revision.of(parcel, own) for parcel, own in taken]
+            revisions = [Revision.of(parcel, own) for parcel, own in taken]
+            record, sent_in = centre.Sources(commit, plan), None
+            record.note_files(labels)
+            if summary := labels[-1].get("summary"):
+                site, number = summary
+                sent_in = record.take_summary(
+                    site, number, retention.first_open_day(plan, label["horizon"])
+                )
+                revisions += [sent_in] if sent_in else []
+            record.save()
             covered = Scope.union(revision.covered for revision in revisions if plan.receivers)
             before = draft.read(VIOLATIONS, covered)
             for revision in revisions:
                 revision.load(draft)
             draft.shard = WHOLE
+            if sent_in:
+                centre.load_hours(draft, plan, sent_in)
             if len(covered):
                 from channel import alerts  # only a plan with receivers pays for the import
 
@@ -61,7 +71,7 @@ class HourlyLoader(InnerStage):
             changed = Scope.union(revision.changed for revision in revisions).compact()
             hours.note_resources(draft, changed)
             groups = hours.groups_of(plan, changed)
-            if label["replay"]:
+            if label["replay"] or (sent_in and label_of(sent_in.parcel)["replayed"]):
                 groups = Scope.union([groups, hours.stored_groups(draft, changed)])
             hours.group_hours(draft, plan, groups)
             items = [
@@ -126,27 +136,3 @@ def _with_losses(labels: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return entry | {"rejected": entry["rows"] - entry["empty"] - known, "error": error}
 
     return [own | {"ledger": [amended(own["batch"], e) for e in own["ledger"]]} for own in labels]
-
-
-@dataclass(frozen=True)
-class _Revision:
-    """A subchannel's parcel: new rows, and the stretches in which they replace the old."""
-
-    parcel: Parcel
-    changed: Scope
-    covered: Scope
-    until: int  # violations that start from here on are not revised
-
-    @staticmethod
-    def of(parcel: Parcel, label: dict[str, Any]) -> "_Revision":
-        until = label["replay"][1] if label["replay"] else NEVER
-        return _Revision(parcel, scope_in(parcel, "changed"), scope_in(parcel, "covered"), until)
-
-    def load(self, draft: Draft) -> None:
-        draft.shard = self.parcel.shard
-        draft.delete(RESOURCE_HOURLY, self.changed)
-        draft.delete(VIOLATIONS, self.covered, lambda old: old["started"] < self.until, ["started"])
-        for tier in TIERS:
-            draft.delete(EWMA[tier.name], intervals_ending_in(self.covered, tier))
-        for table in (RESOURCE_HOURLY, VIOLATIONS, *EWMA.values()):
-            draft.load(draft.borrow(table, path) for path in self.parcel.holding(table.name))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from channel.plan import conf
 from channel.plan.compiled import changes
+from channel.plan.model import Plan
 from channel.spool.commit import Commit
 from channel.stages.base import Stage
 from channel.store import plans
@@ -19,7 +20,10 @@ class PlanBuilder(Stage):
         number = old.number + 1 if differences or not old.number else old.number
         with Commit(self.home, self.name) as commit:
             if number != old.number:
-                plans.publish(commit, replace(new, number=number, declared=old.declared))
+                tenures = _tenures(old, new, number)
+                plans.publish(
+                    commit, replace(new, number=number, declared=old.declared, tenures=tenures)
+                )
             commit.remember({"plan": number, "conf": fingerprint})
             self.finish(commit)
         self.tally["plans"] += number - old.number
@@ -29,3 +33,12 @@ class PlanBuilder(Stage):
                 self.say(f"  {difference}")
             self.say("To apply it to the past: channel replay --from DATE --to DATE")
         return True
+
+
+def _tenures(old: Plan, new: Plan, number: int) -> tuple[tuple[str, int], ...]:
+    owners = {(canister.name, canister.preaggregator) for canister in old.canisters}
+    before = dict(old.tenures)
+    return tuple(
+        (c.name, before[c.name] if (c.name, c.preaggregator) in owners else number)
+        for c in new.canisters
+    )

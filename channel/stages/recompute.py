@@ -20,11 +20,11 @@ from channel.spool import parcels
 from channel.spool.commit import Commit, working
 from channel.spool.home import Home
 from channel.spool.parcels import Item, Parcel
-from channel.stages.base import items_of, scope_item
 from channel.stages.inner import Replacement
 from channel.stages.replay import replay
 from channel.store import plans
 from channel.store.draft import Draft
+from channel.store.staged import items_of, scope_item
 from channel.store.tables import READINGS
 from channel.store.tiles import Tile
 from channel.units import ALWAYS, NEVER, iso

@@ -22,7 +22,10 @@ def current(home: Home) -> Plan:
 
 
 def numbered(home: Home, number: int) -> Plan:
-    path = _path(home, number)
+    return read(path_of(home, number))
+
+
+def read(path: Path) -> Plan:
     return _loaded(path, identity(path.stat()))
 
 
@@ -41,13 +44,13 @@ def publish(commit: Commit, plan: Plan) -> None:
     table = to_table(plan)
     about = {"format": FORMAT, "table": "plan", "groups": [], "label": {"plan": plan.number}}
     metadata = {**table.schema.metadata, FOOTER_KEY: json.dumps(about)}
-    aside, target = commit.aside(), _path(commit.home, plan.number)
+    aside, target = commit.aside(), path_of(commit.home, plan.number)
     pq.write_table(table.replace_schema_metadata(metadata), aside, write_page_checksum=True)
     commit.put(commit.borrow(aside), commit.home.trays("pbl").done / target.name)
     commit.put(aside, target)
 
 
-def _path(home: Home, number: int) -> Path:
+def path_of(home: Home, number: int) -> Path:
     return home.store / "_plans" / f"plan-{number:06d}.parquet"
 
 

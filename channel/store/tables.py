@@ -140,6 +140,16 @@ RESOURCE_DAYS = Table(
     read_soon=True,
 )
 
+# Sites' hours, which stand in for samples. An hour is in two rows if its resource's properties
+# change within it, each timed by when it begins.
+SITE_HOURS = Table(
+    "site_hours",
+    "_site_hours",
+    _TIMESTAMP,
+    _SUMMARY + _INCREASE + _required(sketch=_BYTES),
+    weight=24,
+)
+
 _MOMENTS = _required(count=_COUNT, mean_sum=_REAL, square_sum=_REAL)
 MOMENTS = Table("moments", "_moments", _TIMESTAMP, _MOMENTS, weight=2)
 
@@ -172,9 +182,14 @@ SCOPES = {
     for content, key in {
         "changed": "resource",
         "covered": "resource",
+        "history": "resource",
+        "departed": "resource",
         "groups": "group_name",
     }.items()
 }
+
+# At a site: when a reading last changed each series.
+SERIES = Table("series", "", _TIMESTAMP, (), read_soon=True)
 
 # Only ever written aside: a sorted stretch of a raw file that is too big to sort in memory.
 SORTED_RUNS = Table(
@@ -198,6 +213,7 @@ STORED = (
     GROUP_HOURS,
     GROUP_DAYS,
     RESOURCE_DAYS,
+    SITE_HOURS,
     MOMENTS,
     MARKS,
     *STATE.values(),

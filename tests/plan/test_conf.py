@@ -150,7 +150,7 @@ def test_every_field_of_the_model_has_a_key():
     reached = {rules.field for rules in RULES.values()}
     reached |= {settings.field_of(key) for settings in SETTINGS.values() for key in settings.keys}
 
-    assert reached == {field.name for field in fields(Plan)} - {"number", "inventory", "declared"}
+    assert reached == {field.name for field in fields(Plan)} - {"number", "inventory", "declared", "tenures"}
     for rules in RULES.values():
         assert set(map(rules.field_of, rules.keys)) == {field.name for field in fields(rules.model)}
 

@@ -1,0 +1,1 @@
+"""Many sites: canisters, the summaries that preaggregators send, and the links they cross."""
