@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from channel.errors import ChannelError, ConfigError
 from channel.plan.model import Plan
+from channel.reporting.completeness import hours_sql, sources_of
 from channel.reporting.statistics import table_stats
 from channel.reporting.views import VIEWS
 from channel.spool.commit import observe
@@ -20,7 +21,7 @@ from channel.store.tables import SAMPLES, Table
 from channel.store.tiles import Tile
 from channel.units import HOUR, iso, now
 
-TABLES = (*VIEWS, "last_hour", "table_stats")
+TABLES = (*VIEWS, "last_hour", "hours", "table_stats")
 
 _SQL_TYPES = {
     "timestamp[us, tz=UTC]": "timestamptz",
@@ -44,17 +45,20 @@ def result_of(home: Home, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
     views = {name: VIEWS[name] for name in wanted if name in VIEWS}
     if "last_hour" in wanted:
         views["samples"] = VIEWS["samples"]
+    if "hours" in wanted:
+        views["resource_hourly"] = VIEWS["resource_hourly"]
 
-    def look() -> tuple[dict[Table, list[Tile]], pa.Table | None]:
+    def look() -> tuple[dict[Table, list[Tile]], dict[str, pa.Table]]:
         snapshot = Snapshot(home)
         sources = {table for view in views.values() for table in view.sources}
         opened = {
             table: [tile for tile in snapshot.listed(table) if tile.file] for table in sources
         }
-        return opened, table_stats(snapshot) if "table_stats" in wanted else None
+        small = {"table_stats": table_stats(snapshot)} if "table_stats" in wanted else {}
+        return opened, small | ({"_sources": sources_of(home, plan)} if "hours" in wanted else {})
 
     plan = plans.current(home)
-    opened, statistics = observe(home, look)
+    opened, small = observe(home, look)
     scans = {table.name: _scan(table, tiles) for table, tiles in opened.items()}
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         try:
@@ -65,8 +69,10 @@ def result_of(home: Home, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
                 connection.execute(f"create view {name} as {view.sql.format_map(scans)}")
             if "last_hour" in wanted:
                 connection.execute(f"create view last_hour as {_last_hour(plan, opened)}")
-            if statistics is not None:
-                connection.register("table_stats", statistics)
+            for name, table in small.items():
+                connection.register(name, table)
+            if "hours" in wanted:
+                connection.execute(f"create view hours as {hours_sql(plan)}")
             rows = connection.sql(sql)
             if rows is None:
                 raise ConfigError("That statement gives no rows. Give a query, such as SELECT.")
