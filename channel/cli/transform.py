@@ -63,7 +63,7 @@ def command(
     from channel.transform.odbc import Query
 
     query = Query(connection, sql) if connection and sql else None
-    outcome = transform(inputs, query, out, _plan(conf, timezone))
+    outcome = transform(inputs, query, out, read_settings(conf, timezone))
     for label, reason in outcome.refusals:
         tell(f"{label} is refused. {reason}")
     if outcome.written is None:
@@ -82,18 +82,18 @@ def command(
         raise click.exceptions.Exit(3)
 
 
-def _plan(conf: Path | None, timezone: str | None) -> "Plan":
+def read_settings(conf: Path | None, timezone: str | None) -> "Plan":
     from dataclasses import replace
     from zoneinfo import ZoneInfo
 
-    from channel.plan.conf import SETTINGS_FILE, _plan
+    from channel.plan.conf import SETTINGS_FILE, read_settings
     from channel.plan.model import Plan
 
     if conf and conf.is_dir():
         conf /= SETTINGS_FILE
         if not conf.is_file():
             raise click.BadParameter(f"there is no {conf}.", param_hint="--conf")
-    plan = _plan(conf) if conf else Plan()
+    plan = read_settings(conf) if conf else Plan()
     if timezone is None:
         return plan
     try:

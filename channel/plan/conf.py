@@ -24,7 +24,7 @@ _HEADINGS = {name: f"[{name}]" for name in SETTINGS} | {name: f"[[{name}]]" for 
 
 def load(conf_dir: Path) -> Plan:
     """The plan that a folder describes, with the number 0. Both files are optional."""
-    plan = _plan(conf_dir / SETTINGS_FILE)
+    plan = read_settings(conf_dir / SETTINGS_FILE)
     path = conf_dir / INVENTORY_FILE
     if content := _text(path):
         from channel.plan import inventory  # its imports are slow, and many homes have none
@@ -59,7 +59,7 @@ def _text(path: Path) -> str:
         raise ConfigError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
 
 
-def _plan(path: Path) -> Plan:
+def read_settings(path: Path) -> Plan:
     try:
         document = tomllib.loads(_text(path))
     except tomllib.TOMLDecodeError as error:

@@ -11,6 +11,7 @@ from channel.plan.alerts import RECEIVERS
 from channel.plan.durations import duration
 from channel.plan.model import FORMATS, Formula, Group, Metric, Source, Threshold
 from channel.plan.rules import Rules, Settings
+from channel.plan.sites import CANISTERS, PREAGGREGATORS
 from channel.plan.sizes import size
 from channel.plan.values import BadValueError, one_of, several, text
 
@@ -70,6 +71,7 @@ SETTINGS = {
         {
             "timezone": values.time_zone,
             "subchannels": values.whole(1, MOST_SUBCHANNELS),
+            "wait": duration,
         }
     ),
     "history": Settings(
@@ -88,6 +90,8 @@ SETTINGS = {
 }
 
 RULES = {
+    "canister": CANISTERS,
+    "preaggregator": PREAGGREGATORS,
     "source": Rules(
         "sources",
         Source,
