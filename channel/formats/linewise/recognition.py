@@ -37,7 +37,7 @@ def recognise(start: bytes, name: str) -> str | None:
         elif line:
             look = _LOOK.match(line)
             kinds.append(look.lastgroup if look else None)
-            if kinds == ["jsonl"] and line.strip(b"[ ") == b"{":
+            if len(kinds) == 1 and line in (b"{", b"[", b"[{"):
                 return "jsonl"  # an indented document, which is to be told so
             if len(kinds) == _LINES or (len(kinds) == _MISSES and not any(kinds)):
                 break

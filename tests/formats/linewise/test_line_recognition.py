@@ -43,3 +43,8 @@ def test_a_line_format_is_recognised(before, format, line):
 )
 def test_a_table_is_never_claimed(table):
     assert recognise(table.encode(), "data.txt") is None
+
+
+@pytest.mark.parametrize("start", [b'{\n  "a": 1\n}', b'[\n  {\n    "a": 1\n  }\n]'])
+def test_an_indented_document_goes_to_the_reader_that_can_name_its_fault(start):
+    assert recognise(start, "data.json") == "jsonl"
