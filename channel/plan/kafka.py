@@ -1,0 +1,113 @@
+"""`[[kafka]]` entries: topics whose messages are in a line format.
+
+Plans are stored, so an entry holds no client settings. It names the file or the environment
+variables that do.
+"""
+
+import re
+from dataclasses import dataclass, fields
+from typing import Literal
+
+from channel.plan import values
+from channel.plan.model import Column, Source
+from channel.plan.rules import Rules
+from channel.plan.values import BadValueError, one_of, several, shown, text
+
+LINE_FORMATS = ("jsonl", "influx", "prometheus", "graphite", "pattern")
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    brokers: tuple[str, ...]
+    topics: tuple[str, ...]
+    format: str
+    group: str | None = None  # None: "channel.NAME"
+    settings_file: str | None = None  # from conf/
+    settings_env: str | None = None  # how the variables' names begin
+    # As in a `[[source]]` rule.
+    timezone: str | None = None
+    time_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    timestamp: Column | None = None
+    resource: tuple[Column, ...] | None = None
+    metric: Column | None = None
+    value: Column | None = None
+    metrics: tuple[str, ...] | None = None
+    pattern: str | None = None
+
+    @property
+    def rule(self) -> Source:
+        """How the messages are read."""
+        shared = (field.name for field in fields(Source) if hasattr(self, field.name))
+        return Source(**{key: getattr(self, key) for key in shared})
+
+
+def _name(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name := text(value)):
+        raise BadValueError(
+            f'expected up to 64 letters, digits, "-" and "_", such as "bus", found {shown(value)}.'
+        )
+    return name
+
+
+def _broker(value: object) -> str:
+    found = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?", broker := text(value))
+    if not found or not 0 < int(found[1] or 1) < 1 << 16:
+        # The value is not repeated: it may hold a password.
+        raise BadValueError(
+            'expected a host and port for each, such as ["kafka-1:9092", "kafka-2:9092"]. '
+            "TLS and passwords go in the file that `settings_file` names."
+        )
+    return broker
+
+
+def _topic(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", topic := text(value)):
+        raise BadValueError(
+            f'expected a topic\'s name, of letters, digits, ".", "-" and "_", found {shown(value)}.'
+        )
+    return topic
+
+
+def _prefix(value: object) -> str:
+    if not isinstance(value, str) or not re.fullmatch(r"[A-Z][A-Z0-9_]*_", value):
+        raise BadValueError(
+            'expected how the variables\' names begin, in capitals and with a last "_", '
+            'such as "BUS_" for BUS_SASL_PASSWORD.'
+        )
+    return value
+
+
+def _check(topic: Topic) -> None:
+    if topic.pattern and topic.format != "pattern":
+        raise BadValueError(f'`pattern` is not for format = "{topic.format}". Remove one of them.')
+    if topic.format == "pattern" and not topic.pattern:
+        raise BadValueError(f"`pattern` is missing. Add one such as {values.EXAMPLE_PATTERN}.")
+
+
+TOPICS = Rules(
+    "topics",
+    Topic,
+    {
+        "name": _name,
+        "brokers": several(_broker),
+        "topics": several(_topic),
+        "format": one_of(*LINE_FORMATS),
+        "group": text,
+        "settings_file": text,
+        "settings_env": _prefix,
+        "timezone": values.time_zone,
+        "time_format": text,
+        "decimal": one_of(".", ","),
+        "timestamp": values.column,
+        "resource": several(values.column, may_be_empty=True),
+        "metric": values.column,
+        "value": values.column,
+        "metrics": several(text),
+        "pattern": values.pattern,
+    },
+    named_by=("name",),
+    required={"name": "bus", "brokers": "kafka-1:9092", "topics": "metrics", "format": "influx"},
+    check=_check,
+)
