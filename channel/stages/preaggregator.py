@@ -1,29 +1,25 @@
 """A preaggregator: a whole channel at a site, of which only summaries go to the centre."""
 
 import json
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from channel.errors import ChannelError
-from channel.metrics.calendar import Calendar
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
-from channel.sites import canisters, export, mail, statistics
-from channel.sites.backlog import NOTHING, Backlog, read_scope, write_scope
+from channel.sites import canisters, handover, mail, statistics
+from channel.sites.backlog import NOTHING, Backlog
+from channel.sites.sending import Sending
 from channel.sites.statistics import Counts
 from channel.spool import parcels
-from channel.spool.commit import Commit, observe, working
+from channel.spool.commit import Commit, working
 from channel.spool.home import Home
-from channel.spool.parcels import WHOLE, Parcel
+from channel.spool.parcels import Parcel
 from channel.stages.base import Stage
 from channel.store import plans
 from channel.store.staged import label_of, scope_in
-from channel.units import ALWAYS, MINUTE, now
+from channel.units import MINUTE, now
 
 # Under --watch: the least time between summaries, and the time between statistics lines.
 _BEAT = MINUTE
@@ -126,38 +122,27 @@ class Preaggregator(Stage):
             if (before := memory.get("tenures", {})) != tenures:
                 gained = [name for name in tenures if before.get(name) != tenures[name]]
                 memory |= {"tenures": tenures, "gained": dict.fromkeys(gained, 0)}
-                backlog |= self._hand_over(commit, plan, gained)
+                handover.note_departed(commit, self._site, tenures)
+                # One that returns is sent whole: another owner's rows may stand at the centre.
+                backlog |= handover.all_of(self._site, plan, gained)
             for parcel in dealt:
                 if parcel.batch not in receipt["refused"]:
                     parcel.move(commit, self.trays.done)
                     continue
-                backlog |= Backlog.of(parcel) if parcel.is_sound() else self._all_of(plan, tenures)
-                memory["files"] = (
-                    min(memory["files"], label_of(parcel)["files"]) if parcel.is_sound() else 0
-                )
+                if parcel.is_sound():
+                    backlog |= Backlog.of(parcel)
+                    memory["files"] = min(memory["files"], label_of(parcel)["files"])
+                    memory["replayed"] |= label_of(parcel)["replayed"]
+                else:
+                    backlog |= handover.all_of(self._site, plan, tenures)
+                    memory |= {"files": 0, "replayed": True}
+                memory["news"] = True
                 for item in parcel.items:
                     commit.remove(item.path)
             backlog.store(commit, self._site)
             commit.remember(memory)
             self.finish(commit)
         return True
-
-    def _hand_over(self, commit: Commit, plan: Plan, gained: list[str]) -> Backlog:
-        """Stop speaking for the canisters that have left. Those that return are sent whole, since
-        their last owner's rows, or none, may stand at the centre."""
-        own = plan.tenures_of(self._name)
-        departed = export.resources_by(self._site, lambda name: name not in own)
-        if len(departed):
-            departed = (
-                Backlog(departed).without(export.resources_by(self._site, own.__contains__)).changed
-            )
-        write_scope(commit, self._site, "departed", departed)
-        return self._all_of(plan, gained)
-
-    def _all_of(self, plan: Plan, names: Any) -> Backlog:
-        calendar = Calendar(plan.timezone)
-        spans = export.resources_by(self._site, names.__contains__)
-        return Backlog.after(spans.mapped(calendar.hour, calendar.hour_end))
 
     def _fetch(self, plan: Plan) -> bool:
         memory, worked = self.home.memory(self.name), False
@@ -195,7 +180,7 @@ class Preaggregator(Stage):
             if self.stopping.is_set():
                 break
         noted = self._note_changes()
-        if noted and (not self.watching or now() - self._last_sent >= _BEAT):
+        if noted and self._has_rested(plans.current(self._site)):
             while daily.step() and not self.stopping.is_set():
                 continue
         for stage in self._stages:
@@ -218,7 +203,7 @@ class Preaggregator(Stage):
                 if parcel.is_sound():
                     changed = Scope.union([changed, scope_in(parcel, "changed")])
                 else:
-                    backlog |= self._all_of(plan, plan.tenures_of(self._name))
+                    backlog |= handover.all_of(self._site, plan, plan.tenures_of(self._name))
             with Commit(self.home, self.name) as commit:
                 (backlog | Backlog.after(changed)).store(commit, self._site)
                 statistics.note_series(commit, self._site, changed)
@@ -227,63 +212,20 @@ class Preaggregator(Stage):
         return bool(waiting)
 
     def _send(self, plan: Plan) -> bool:
-        """Violations and finished hours go within a minute. The rest goes once an hour."""
         memory = self.home.memory(self.name)
         # Until a canister's past is loaded, a summary would replace whole rows with partial ones.
-        if any(memory.get("gained", {}).values()) or (
-            self.watching and now() - self._last_sent < _BEAT
-        ):
+        if any(memory.get("gained", {}).values()) or not self._has_rested(plan):
             return False
-        newest = min(self._site.memory("collector").get("newest", ALWAYS), now())
-        if newest == ALWAYS:
-            newest = 0
-        hour = int(Calendar(plan.timezone).hour(np.array([newest]))[0])
-        flush = (
-            not self.watching
-            or hour > memory.get("hour", ALWAYS)
-            or now() - memory.get("flushed", 0) >= plan.every(self._name)
-        )
-        due = Backlog.stored(self._site).without(read_scope(self._site, "departed"))
-        rest = (
-            Backlog() if flush else Backlog(due.changed.clipped(start=hour), NOTHING, due.history)
-        )
-        due = due if flush else Backlog(due.changed.clipped(end=hour), due.covered)
-        if not due and not memory.get("news"):
+        sending = Sending(self._site, self._name, plan, memory, self.watching)
+        if not sending.is_due():
             return False
-
-        began, own = now(), plan.tenures_of(self._name)
-        reported = observe(self._site, lambda: self._site.memory(mail.SOURCES)).get("reported", {})
-        # An hour is complete only once its summary has gone.
-        limit = newest if flush else hour
-        label = {
-            "site": self._name,
-            "plan": self._central_plan(),
-            "tenures": own,
-            "newest": newest,
-            "replayed": memory.get("replayed", False),
-            "files": memory.get("files", 0),
-            "reported": {name: min(reported[name], limit) for name in own if name in reported},
-        }
-        # Numbers rise even if the site is set up afresh.
-        number = max(memory.get("sent", 0) + 1, int(time.time()))
         with Commit(self.home, self.name) as commit:
-            files = export.troubled_files(self._site, label["files"])
-            items, *written = export.summary(commit, self._site, plan, due, files, label)
-            parcels.send(commit, number, WHOLE, items)
-            rest.store(commit, self._site)
-            totals = Counter(memory.get("totals", {}))
-            totals.update(samples=written[0].aggregates, rows=written[1].aggregates)
-            totals.update(bytes=sum(item.path.stat().st_size for item in items))
-            memory |= {
-                "sent": number,
-                "files": began,
-                "news": False,
-                "replayed": False,
-                "totals": totals,
-            }
-            commit.remember(memory | ({"hour": hour, "flushed": began} if flush else {}))
+            written = sending.send(commit, self._central_plan())
             self.finish(commit)
-        self._last_sent = began
+        self._last_sent = now()
         self._written = [Counts.total(pair) for pair in zip(self._written, written, strict=True)]
         self.tally["summaries"] += 1
         return True
+
+    def _has_rested(self, plan: Plan) -> bool:
+        return not self.watching or now() - self._last_sent >= min(_BEAT, plan.every(self._name))
