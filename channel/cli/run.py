@@ -23,8 +23,9 @@ SET_ASIDE = 3
 def command(components: tuple[str, ...], watch: bool, supervised: bool, home: Path) -> None:
     """Load what is waiting, and leave every table current.
 
-    With no COMPONENT, all of them run: pbl, collector, fte, cme (or one subchannel, such as
-    cme.1), ldr, dldr and alerter. The collector checks conf/ first, as pbl does.
+    With no COMPONENT, all of them run: pbl, preaggregator (or one site, such as
+    preaggregator.ams), collector, fte, cme (or one subchannel, such as cme.1), ldr, dldr and
+    alerter. The collector checks conf/ first, as pbl does.
     """
     if not watch:
         sys.exit(run_and_report(home, components))
@@ -42,7 +43,8 @@ def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
 
 
 def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
-    from channel.manager.components import in_use
+    from channel.manager.components import in_use, is_outer
+    from channel.manager.health import trouble_of
     from channel.manager.runner import Runner
     from channel.manager.status import next_component
     from channel.spool.home import Home
@@ -68,9 +70,11 @@ def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
     runner.run(tick)
 
     alerting = "alerter" in in_use(Home(home))
+    width = max(10, *(len(stage.name) for stage in runner.stages))
     for stage in runner.stages:
         if stage.name != "alerter" or alerting:
-            say(f"{stage.name:<10} {_words(stage.tally) or 'nothing to do'}")
+            idle = "out of reach" if trouble_of(stage) else "nothing to do"
+            say(f"{stage.name:<{width}} {_words(stage.tally) or idle}")
         elif len(runner.stages) == 1:
             say("The plan has no receivers. Add an [[alert]] to conf/channel.toml, and run pbl.")
     if paused := [f"{s.name} is paused: {s.paused}" for s in runner.stages if s.paused]:
@@ -78,7 +82,7 @@ def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
     total = sum((stage.tally for stage in runner.stages), Counter[str]())
     if following := next_component(Home(home)):
         say(f"Work is waiting. Next: channel run {following}")
-    elif not total.keys() - {"plans"}:
+    elif not total.keys() - {"plans"} and not any(is_outer(s.name) for s in runner.stages):
         say(f"Nothing is waiting. Drop files in {home / 'staging/do'}, then: channel run")
     else:
         say(f"Finished in {time.monotonic() - began:.1f} s.")

@@ -13,7 +13,7 @@ from channel.cli.render import printable, text_table
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @home_option
 def command(as_json: bool, home: Path) -> None:
-    """Show each component's state, backlog, throughput and last error.
+    """Show each component's state, backlog, throughput and last error, and the sites.
 
     Exit status: 0 healthy or idle, 1 a component is dead, failing or paused, 2 conf/ is wrong.
     """
@@ -29,6 +29,8 @@ def _paragraphs(report: dict[str, Any]) -> list[str]:
     import pyarrow as pa
 
     plan = f"plan {report['plan']}" if report["plan"] else "no plan built yet"
+    if report["sites"] and not report["plan"]:
+        plan = "a site's own"
     supervisor = f", supervisor {pid}" if (pid := report["supervisor_pid"]) else ""
     columns = "component", "state", "pid", "waiting", "waiting_bytes", "oldest_seconds", "done"
     rows = [
@@ -49,7 +51,39 @@ def _paragraphs(report: dict[str, Any]) -> list[str]:
             f"In staging/failed: refused files: {report['refused_files']}, "
             f"files with rows set aside: {report['files_with_rejects']}"
         )
-    tables = [text_table(pa.Table.from_pylist(t)) for t in (rows, report["receivers"]) if t]
-    notes = aside, errors, [f"PROBLEM: {problem}" for problem in report["problems"]]
+    listings = rows, *_topology(report), report["receivers"]
+    tables = [text_table(pa.Table.from_pylist(listing)) for listing in listings if listing]
+    troubles = [f"TROUBLE: {trouble}" for trouble in report["troubles"]]
+    notes = aside, errors, troubles, [f"PROBLEM: {problem}" for problem in report["problems"]]
     texts = ("\n".join(map(printable, "\n".join(lines).split("\n"))) for lines in notes if lines)
     return [f"Home {report['home']}, {plan}{supervisor}", *tables, *texts]
+
+
+def _topology(report: dict[str, Any]) -> list[list[dict[str, Any]]]:
+    sites = [
+        {
+            "site": site["name"],
+            "state": _site_state(site),
+            "home": site["path"] or "here",
+            "plan": site["plan"],
+            "rows_to_collect": site["rows_to_collect"],
+            "summaries_to_load": site["summaries_to_load"],
+            "reduction": site["reduction"] and f"{site['reduction']:g}x",
+            "report_age_seconds": site["report_age_seconds"],
+        }
+        for site in report["sites"]
+    ]
+    canisters = [
+        {"canister": row["name"]} | {k: row[k] for k in ("owner", "path", "waiting", "reported")}
+        for row in report["canisters"]
+    ]
+    topics = [{"kafka": t["name"], "topics": ", ".join(t["topics"])} for t in report["topics"]]
+    return [sites, canisters, topics]
+
+
+def _site_state(site: dict[str, Any]) -> str:
+    if site["trouble"]:
+        return "link down"
+    if not site["plan"]:
+        return "waits for a plan"
+    return "active" if site["active"] else "inactive"

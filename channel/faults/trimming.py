@@ -12,7 +12,7 @@ from channel.faults import dispatches
 from channel.plan.model import Plan
 from channel.spool import parcels
 from channel.spool.commit import observe
-from channel.spool.home import Home
+from channel.spool.home import Home, Trays
 from channel.units import SECOND
 
 
@@ -41,8 +41,8 @@ def _spare(home: Home) -> list[tuple[Path, os.stat_result]]:
     """The files that no waiting parcel would be made again from, oldest first."""
     senders = [*home.subchannels(), "ldr"]
     spare = []
-    for stage in ("pbl", *senders, "dldr", "alerter"):
-        done = home.trays(stage).done
+    folders = {stage: home.trays(stage).done for stage in ("pbl", *senders, "dldr", "alerter")}
+    for stage, done in (folders | _acknowledged(home)).items():
         # Listed first: a file that comes later may be needed by a parcel that is sent later.
         names = sorted(os.listdir(done)) if done.is_dir() else []
         needed = _needed_from(home, stage) if names and stage in senders else None
@@ -55,6 +55,15 @@ def _spare(home: Home) -> list[tuple[Path, os.stat_result]]:
                 if path.is_file():
                     spare.append((path, path.stat()))
     return sorted(spare, key=lambda entry: entry[1].st_mtime_ns)
+
+
+def _acknowledged(home: Home) -> dict[str, Path]:
+    """The preaggregators' done/ folders. A site's own home, which is beside one, has the only
+    dldr on the site's host, and so trims it too."""
+    roots = list(home.staging.glob("preaggregator.*"))
+    if home.root.name == "site" and home.root.parent.name.startswith("preaggregator."):
+        roots.append(home.root.parent)
+    return {root.name: Trays(root).done for root in roots}
 
 
 def _needed_from(home: Home, sender: str) -> int | None:

@@ -1,27 +1,54 @@
 """Components by name."""
 
+import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from channel.errors import ConfigError
+from channel.plan.model import SAFE_NAME, Plan
+from channel.sites import mail
 from channel.spool.home import Home
 from channel.store import plans
+
+_SITE = "preaggregator."
 
 _LONG_NAMES = {
     "plan-builder": "pbl",
     "hourly-loader": "ldr",
     "daily-loader": "dldr",
     "cme": "cme.*",
+    "preaggregator": "preaggregator.*",
+    "collector": "collector*",
+    "fte": "fte*",
 }
 
 
 def all_names(home: Home) -> list[str]:
-    """In the order of the flow. A subchannel that the plan drops stays until it is drained."""
-    counts = plans.current(home).subchannels, home.memory("collector").get("subchannels", 1)
-    engines = [f"cme.{number}" for number in range(1, max(counts) + 1)]
-    return ["pbl", "collector", "fte", *engines, "ldr", "dldr", "alerter"]
+    """In the order of the flow. A subchannel that the plan drops stays until it is drained, and
+    a site until it has been told."""
+    plan, linked = plans.current(home), _linked(home)
+    sites = [_SITE + name for name in _sites_here(home, plan, linked)]
+    if sites and _is_bare(home) and not home.trays("collector").do.is_dir():
+        return sites  # a site's own host
+    planned = [site.name for site in plan.preaggregators]
+    leaving = [n for n in linked if n not in planned and not home.memory(f"fte.{n}").get("left")]
+    sources = [c.name for c in plan.canisters if c.preaggregator is None]
+    sources += [topic.name for topic in plan.topics]
+    counts = plan.subchannels, home.memory("collector").get("subchannels", 1)
+    return [
+        "pbl",
+        *sites,
+        *(f"fte.{name}" for name in planned + leaving),
+        *(f"collector.{name}" for name in sources),
+        "collector",
+        "fte",
+        *(f"cme.{number}" for number in range(1, max(counts) + 1)),
+        "ldr",
+        "dldr",
+        "alerter",
+    ]
 
 
 def in_use(home: Home) -> list[str]:
@@ -30,15 +57,43 @@ def in_use(home: Home) -> list[str]:
     return [name for name in all_names(home) if alerting or name != "alerter"]
 
 
+def is_outer(name: str) -> bool:
+    """Whether a component looks beyond the home: a preaggregator, a link, a canister or a topic."""
+    return name.startswith((_SITE, "fte.", "collector."))
+
+
+def has_plan(home: Home, name: str) -> bool:
+    """Whether the centre's plan has reached a preaggregator."""
+    return (home.trays(name).root / mail.PLAN).exists()
+
+
 def as_glob(pattern: str) -> str:
     return _LONG_NAMES.get(pattern.lower(), pattern.lower())
 
 
+def means(glob: str, name: str) -> bool:
+    return fnmatchcase(name.lower(), glob)
+
+
+def create_folders(home: Home, names: Sequence[str]) -> None:
+    for name in names:
+        kind, _, site = name.partition(".")
+        if kind == "fte" and site:
+            mail.at_centre(home, site).create()
+        elif kind != "collector" or not site:
+            home.trays(name).create()
+    if "collector" in names:
+        home.failed.mkdir(exist_ok=True)
+
+
 def inboxes(home: Home, name: str) -> list[Path]:
-    """The folders in which work arrives for a component."""
+    """The folders in which work arrives for a component. The outer ones look for theirs."""
     if name == "fte":
         return [home.trays(n).output for n in ("collector", *home.subchannels(), "ldr")]
-    return [home.trays(name).do]
+    if name == "collector" and _linked(home):
+        sites = plans.current(home).preaggregators
+        return [home.trays(name).do, *(mail.at_centre(home, site.name).do for site in sites)]
+    return [] if is_outer(name) else [home.trays(name).do]
 
 
 def revision(home: Home) -> list[tuple[int, int] | None]:
@@ -54,17 +109,25 @@ def revision(home: Home) -> list[tuple[int, int] | None]:
     return [mark(stage) for stage in ("pbl", "collector", "alerter")]
 
 
+def admit(home: Home, patterns: Sequence[str]) -> None:
+    """On a site's own host there is no plan to list a preaggregator, so naming it sets it up."""
+    for pattern in patterns:
+        site = pattern.removeprefix(_SITE)
+        if site != pattern and re.fullmatch(SAFE_NAME, site) and _is_bare(home):
+            home.trays(pattern).create()
+
+
 def chosen(home: Home, patterns: Sequence[str]) -> list[str]:
     """The components that these names or globs mean; with none, all of them."""
     names = all_names(home)
     wanted: set[str] = set()
     for pattern in patterns or ["*"]:
         glob = as_glob(pattern)
-        matching = [name for name in names if fnmatchcase(name, glob)]
+        matching = [name for name in names if means(glob, name)]
         if not matching:
-            hint = " Raise `subchannels` to have more." if re.match(r"cme\.\d", glob) else ""
             raise ConfigError(
-                f"There is no component {pattern!r}. Choose from: {', '.join(names)}.{hint}"
+                f"There is no component {pattern!r}. Choose from: {', '.join(names)}."
+                + _hint(home, glob)
             )
         wanted.update(matching)
     return [name for name in names if name in wanted]
@@ -72,7 +135,50 @@ def chosen(home: Home, patterns: Sequence[str]) -> list[str]:
 
 def need_plan(home: Home, patterns: Sequence[str]) -> bool:
     """Whether `conf/` must be compiled before these components can run, or be named."""
+    if patterns and all(as_glob(p).startswith(_SITE) for p in patterns):
+        return not _is_bare(home)
+    if "pbl" not in all_names(home):
+        return False
     try:
-        return bool({"pbl", "collector"} & set(chosen(home, patterns)))
+        return any(n in ("pbl", "collector") or is_outer(n) for n in chosen(home, patterns))
     except ConfigError:
         return True
+
+
+def _hint(home: Home, glob: str) -> str:
+    if re.match(r"cme\.\d", glob):
+        return " Raise `subchannels` to have more."
+    if not glob.startswith(_SITE):
+        return ""
+    if _is_bare(home):
+        return " On a site's own host, give its name the first time: preaggregator.NAME"
+    if any(means(glob, _SITE + site.name) for site in plans.current(home).preaggregators):
+        return " A preaggregator with a `path` runs in that home, on its own host."
+    return " Add a [[preaggregator]] to conf/channel.toml. A site's own home has no conf/."
+
+
+def _is_bare(home: Home) -> bool:
+    return not home.memory_path("pbl").exists() and not _listing(home.conf)
+
+
+def _linked(home: Home) -> list[str]:
+    """The sites that this home is, or was, the centre of."""
+    return [name for name in _listing(home.staging / "summaries") if re.fullmatch(SAFE_NAME, name)]
+
+
+def _sites_here(home: Home, plan: Plan, linked: Sequence[str]) -> list[str]:
+    here = [site.name for site in plan.preaggregators if site.path is None]
+    planned = {site.name for site in plan.preaggregators}
+    for folder in _listing(home.staging):
+        name = folder.removeprefix(_SITE)
+        if name == folder or name in planned or not re.fullmatch(SAFE_NAME, name):
+            continue
+        link = home.memory(f"fte.{name}")
+        adopted = mail.site_home(home, name).memory("pbl").get("central", 0)
+        if name not in linked or not link.get("left") or adopted < link["plan"]:
+            here.append(name)
+    return here
+
+
+def _listing(folder: Path) -> list[str]:
+    return sorted(os.listdir(folder)) if folder.is_dir() else []

@@ -48,7 +48,9 @@ def bounce(home: Home, patterns: Sequence[str], say: Say) -> None:
     """With no patterns, what is wanted already; and if that is nothing, everything."""
     wanted = [] if patterns else Wishes.read(home).wanted(home)
     names = _prepare(home, patterns or wanted, say)
-    if not wanted:
+    if wanted:
+        names = [name for name in names if name in wanted]  # without their stopped kin
+    else:
         _wish_for(home, patterns)
     with wishes.editing(home):
         current = Wishes.read_while_editing(home)
@@ -83,6 +85,7 @@ def stop(home: Home, patterns: Sequence[str], say: Say) -> None:
 
 def _prepare(home: Home, patterns: Sequence[str], say: Say) -> list[str]:
     """Bring the plan up to date, since it says which components there are. Gives those meant."""
+    components.admit(home, patterns)
     if components.need_plan(home, patterns):
         builder = PatientBuilder(home)
         builder.say = say

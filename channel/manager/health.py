@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from channel.errors import ChannelError
+from channel.manager import components
 from channel.manager.posts import Post
 from channel.stages.base import Stage
 
@@ -18,6 +19,9 @@ _UNITS = {
     "pbl": "plans",
     "collector": "readings",
     "fte": "files moved",
+    "preaggregator": "readings",
+    "fte.": "bytes received",
+    "collector.": "files fetched",
     "cme": "readings",
     "ldr": "batches",
 }
@@ -25,7 +29,12 @@ _LONGEST_ERROR = 1000
 
 
 def unit(name: str) -> str:
-    return _UNITS.get(name.partition(".")[0], "events" if name == "alerter" else "rows")
+    return _measure(name) or ("events" if name == "alerter" else "rows")
+
+
+def _measure(name: str) -> str | None:
+    kind, dot, _ = name.partition(".")
+    return _UNITS.get(kind + dot) or _UNITS.get(kind)
 
 
 def per_minute(report: dict[str, Any]) -> float:
@@ -36,6 +45,12 @@ def per_minute(report: dict[str, Any]) -> float:
 def describe(error: BaseException) -> str:
     plain = isinstance(error, ChannelError | OSError)
     return (str(error) if plain else f"{type(error).__name__}: {error}")[:_LONGEST_ERROR]
+
+
+def trouble_of(stage: Stage) -> str | None:
+    """What keeps a stage from a link, a canister or a topic, though it goes on trying."""
+    trouble: str | None = getattr(stage, "trouble", None)
+    return trouble and trouble[:_LONGEST_ERROR]
 
 
 class Health:
@@ -72,17 +87,19 @@ class Health:
             tally = self._stage.tally.copy()
             new, self._counted = tally - self._counted, tally
             if new:
-                key = _UNITS.get(self._stage.name.partition(".")[0])
+                key = _measure(self._stage.name)
                 minutes = _recent(self._report.get("minutes", {}))
                 minutes[str(int(time.time() // 60))] += new[key] if key else new.total()
                 self._report["minutes"] = minutes
+            if components.is_outer(self._stage.name):
+                self._report["trouble"] = trouble_of(self._stage)
             self._post.write(self._report)
             return new
 
 
 def record_run(stage: Stage, error: str | None) -> None:
     """Leave a report of a run that has ended, unless a watcher speaks for the component."""
-    if error or +stage.tally:
+    if error or +stage.tally or components.is_outer(stage.name):
         health = Health(stage)
         with suppress(OSError):
             if health.begin():

@@ -1,5 +1,6 @@
 """The kinds of component. One named KIND or KIND.NAME is a stage of that kind."""
 
+from channel.manager import components
 from channel.spool.home import Home
 from channel.stages.alerter import Alerter
 from channel.stages.base import Stage
@@ -22,4 +23,8 @@ _STAGES: dict[str, type[Stage]] = {
 
 
 def stage(home: Home, name: str) -> Stage:
+    if components.is_outer(name):
+        from channel.manager import wiring
+
+        return wiring.stage(home, name)
     return _STAGES[name.partition(".")[0]](home, name)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from channel.manager import health, status
+from channel.manager import components, health, status
 from channel.manager.posts import SUPERVISOR, Post
 from channel.manager.settling import mistake_in_conf
 from channel.manager.wishes import Wishes
@@ -31,6 +31,13 @@ def overview(home: Home) -> dict[str, Any]:
         why = row["paused"] or row["last_error"]
         if row["state"] in ("dead", "failing", "paused") and not (mistake and why == mistake):
             problems.append(f"{row['component']} is {row['state']}" + (f": {why}" if why else "."))
+    troubles: list[str] = []
+    places: dict[str, list[dict[str, Any]]] = {"sites": [], "canisters": [], "topics": []}
+    if any(components.is_outer(row["component"]) for row in rows):
+        from channel.manager import topology
+
+        places = topology.topology(home)
+        troubles = topology.troubles(places)
     return {
         "home": str(home.root),
         "healthy": not problems,
@@ -39,6 +46,8 @@ def overview(home: Home) -> dict[str, Any]:
         "conf_error": mistake,
         "supervisor_pid": (supervisor or {}).get("pid"),
         "components": rows,
+        **places,
+        "troubles": troubles,
         **status.set_aside(home),
         "receivers": [asdict(delivery) for delivery in status.deliveries(home)],
         "events_set_aside": status.events_set_aside(home),

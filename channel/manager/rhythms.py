@@ -82,6 +82,21 @@ class _Alerting(Rhythm):
         return self.scan if self._due is None else min(max(self._due, _SOON), self.scan)
 
 
+class _Polling(Rhythm):
+    """For the stages whose folders give no events, or are on other hosts."""
+
+    _every = SCAN_WITHOUT_EVENTS
+
+    def stepped(self, worked: bool) -> None:
+        from channel.manager import wiring
+
+        super().stepped(worked)
+        self._every = wiring.poll_interval(self.stage)
+
+    def _interval(self) -> float:
+        return self._every
+
+
 class DailyLoaderInRounds(DailyLoader):
     """Sees only what waited when its round began. Under a steady stream it would otherwise
     summarise without end, and never come to retention and compaction."""
@@ -146,10 +161,16 @@ _RHYTHMS: dict[str, type[Rhythm]] = {"pbl": _Planning, "dldr": _Daily, "alerter"
 
 
 def watched_stage(home: Home, name: str) -> Stage:
+    if components.is_outer(name):
+        from channel.manager import wiring
+
+        return wiring.watched_stage(home, name)
     return DailyLoaderInRounds(home, name) if name == "dldr" else kinds.stage(home, name)
 
 
 def rhythm_of(stage: Stage) -> Rhythm:
+    if components.is_outer(stage.name):
+        return _Polling(stage)
     return _RHYTHMS.get(stage.name.partition(".")[0], Rhythm)(stage)
 
 

@@ -27,13 +27,13 @@ class Runner:
         # The plan comes first: it says how many subchannels there are, and no batch may be cut
         # under a configuration that has since changed.
         builder = self._stage("pbl")
+        components.admit(home, patterns)
         if components.need_plan(home, patterns):
             builder.step()
         names = components.chosen(home, patterns)
         self.stages = [builder if name == "pbl" else self._stage(name) for name in names]
-        for name in components.all_names(home):
-            home.trays(name).create()
-        home.failed.mkdir(exist_ok=True)
+        self._outer = [stage for stage in self.stages if components.is_outer(stage.name)]
+        components.create_folders(home, components.all_names(home))
 
     def run(self, tick: Callable[[], None] = lambda: None) -> None:
         """Calls `tick` several times a second. If that raises, the stages stop after their step."""
@@ -43,6 +43,11 @@ class Runner:
             for s in workers
         ]
         self._workers = {stage.name for stage in workers}
+        if self._outer:
+            from channel.manager import wiring
+
+            for stage in self._outer:
+                wiring.begin(stage)
         for thread in threads:
             thread.start()
         finished = False
@@ -56,10 +61,21 @@ class Runner:
                 thread.join()
             for alerter in (stage for stage in workers if isinstance(stage, Alerter)):
                 alerter.close(LINGER if finished else 0)
+            if self._outer:
+                self._sign_off(finished)
             for stage in self.stages:
                 health.record_run(stage, self._errors.get(stage.name) or stage.paused)
         if self._failure:
             raise self._failure
+
+    def _sign_off(self, finished: bool) -> None:
+        from channel.manager import wiring
+
+        try:
+            if finished:
+                wiring.sign_off(self._outer)
+        finally:
+            wiring.close(self._outer)
 
     def _stage(self, name: str) -> Stage:
         stage = kinds.stage(self.home, name)
@@ -75,6 +91,8 @@ class Runner:
                         if seen == self._commits:
                             self._idle.add(stage.name)
                             self._news.notify_all()
+                elif stage in self._outer:
+                    self._committed()  # its work may have been in another home
         except BaseException as error:
             self._failure = self._failure or error
             self._errors[stage.name] = health.describe(error)
@@ -94,7 +112,8 @@ class Runner:
     def _pace(self) -> None:
         """Hold the collector briefly while later stages catch up, so that they find its rows
         still in memory. Not for long: a stage that is far behind does best with many batches."""
-        trays = [self.home.trays(name) for name in self._workers - {"dldr", "alerter"}]
+        names = self._workers - {"dldr", "alerter", *(stage.name for stage in self._outer)}
+        trays = [self.home.trays(name) for name in names]
         queues = [t.output for t in trays if t != self.home.trays("ldr")]
         queues += [t.do for t in trays if t != self.home.trays("collector")]
         deadline = time.monotonic() + _PATIENCE

@@ -7,6 +7,8 @@ from pathlib import Path
 from channel.alerts.outbox import Outbox
 from channel.intake import arrivals
 from channel.manager import components
+from channel.sites import mail
+from channel.spool import parcels
 from channel.spool.commit import observe
 from channel.spool.home import Home
 from channel.store import plans
@@ -33,9 +35,10 @@ class Delivery:
 
 def backlogs(home: Home) -> list[Backlog]:
     names = components.in_use(home)
+    inboxes = {name: _queues(home, name) for name in names}
 
     def backlog(name: str) -> Backlog:
-        folders = [home.trays(n).output for n in names] if name == "fte" else [home.trays(name).do]
+        folders = inboxes[name]
         found = [arrival.status for folder in folders for arrival in arrivals.waiting(folder)]
         oldest = min((status.st_ctime for status in found), default=None)
         age = None if oldest is None else round(max(now() / SECOND - oldest, 0), 1)
@@ -43,6 +46,15 @@ def backlogs(home: Home) -> list[Backlog]:
         return Backlog(name, len(found), size, age, len(_listing(home.trays(name).done)))
 
     return observe(home, lambda: [backlog(name) for name in names])
+
+
+def _queues(home: Home, name: str) -> list[Path]:
+    kind, _, site = name.partition(".")
+    if kind == "preaggregator":
+        return [mail.site_home(home, site).trays("collector").do]
+    if kind == "fte" and site:
+        return [mail.at_site(home, site).output]
+    return components.inboxes(home, name)
 
 
 def deliveries(home: Home) -> list[Delivery]:
@@ -72,10 +84,23 @@ def set_aside(home: Home) -> dict[str, int]:
 
 def next_component(home: Home) -> str | None:
     """The first component in the flow that has work it can do."""
-    for backlog in backlogs(home):
-        if backlog.waiting:
-            return backlog.component
-    return None
+    waiting = [backlog.component for backlog in backlogs(home) if backlog.waiting]
+    return next((name for name in waiting if not _awaits_receipt(home, name)), None)
+
+
+def _awaits_receipt(home: Home, name: str) -> bool:
+    """Whether this is a link whose summaries are all at the centre, and not yet loaded."""
+    kind, _, site = name.partition(".")
+    if kind != "fte" or not site:
+        return False
+    from channel.stages.link import last_fetched
+
+    if all(site != planned.name for planned in plans.current(home).preaggregators):
+        return True
+    sent = parcels.waiting(home, mail.at_site(home, site).output)
+    newest = max((parcel.batch for parcel in sent), default=0)
+    loaded = observe(home, lambda: mail.receipt(home, site))["through"]
+    return loaded < newest <= observe(home, lambda: last_fetched(home, site))
 
 
 def _listing(folder: Path) -> list[str]:

@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 
 from channel.manager import components, rhythms
@@ -61,6 +60,7 @@ class Watcher:
 
     def _check_names(self) -> None:
         """A mistake that leaves nothing to run is better told at once."""
+        components.admit(self._home, self._patterns)
         if components.need_plan(self._home, self._patterns):
             self._builder.settle(self._stop)
         if not self._stop.made:
@@ -87,10 +87,10 @@ class Watcher:
         """Have a worker for each component that the patterns now mean, and no other."""
         globs = [components.as_glob(pattern) for pattern in self._patterns or ["*"]]
         known = components.all_names(self._home)
-        names = [name for name in known if any(fnmatchcase(name, glob) for glob in globs)]
-        for name in known:
-            self._home.trays(name).create()
-        self._home.failed.mkdir(exist_ok=True)
+        names = [name for name in known if any(components.means(glob, name) for glob in globs)]
+        if self._supervised:  # its kin have processes of their own
+            names = [name for name in known if name in self._patterns]
+        components.create_folders(self._home, known)
         for name in self._workers.keys() - names:
             self._workers[name].stop()
         for name in names:
@@ -103,7 +103,8 @@ class Watcher:
         log = Log(self._home, name, self._echo)
         stage = self._builder if name == "pbl" else rhythms.watched_stage(self._home, name)
         if stage is not self._builder:
-            stage.say = partial(log.write, "warning", "notice")
+            level = "info" if name.startswith("preaggregator.") else "warning"
+            stage.say = partial(log.write, level, "notice")
             stage.on_commit = partial(self._committed, name)
         worker = Worker(stage, self._builder, log, self._supervised)
         worker.start()
@@ -116,8 +117,14 @@ class Watcher:
 
     def _committed(self, name: str) -> None:
         """Within one process, a commit wakes the next stages with no need of an event."""
+        kind, _, site = name.partition(".")
         if name == "fte":
-            following = self._workers.keys() - {"pbl", "collector", "fte", "alerter"}
+            following = {other for other in self._workers if other.startswith("cme.")}
+            following |= {"ldr", "dldr"}
+        elif kind == "preaggregator":
+            following = {f"fte.{site}"}
+        elif components.is_outer(name):
+            following = {"collector", f"preaggregator.{site}"}
         else:
             following = {"fte", "alerter"} if name == "ldr" else {"fte"}
         for other in following:

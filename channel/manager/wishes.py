@@ -6,7 +6,6 @@ import os
 import secrets
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
@@ -55,7 +54,8 @@ class Wishes:
         self.bounces[name] = secrets.token_hex(4)
 
     def wants(self, name: str) -> bool:
-        return next((on for glob, on in reversed(self.rules) if fnmatchcase(name, glob)), False)
+        matching = (on for glob, on in reversed(self.rules) if components.means(glob, name))
+        return next(matching, False)
 
     def wanted(self, home: Home) -> list[str]:
         return [name for name in components.in_use(home) if self.wants(name)]

@@ -4,6 +4,7 @@ import threading
 import traceback
 
 from channel.errors import ChannelError
+from channel.manager import components
 from channel.manager.health import Health, describe
 from channel.manager.logs import Log
 from channel.manager.rhythms import rhythm_of
@@ -56,6 +57,8 @@ class Worker(threading.Thread):
         try:
             if isinstance(self.stage, Alerter):
                 self.stage.close(0)
+            elif started and components.is_outer(self.stage.name):
+                self._sign_off()
         except Exception as error:
             self._fail(error)
         if started:
@@ -72,7 +75,17 @@ class Worker(threading.Thread):
             if self.stage.stopping.wait(_LOOK_AGAIN if tries < 10 else 1):
                 return False
         self.log.write("info", "started", "Watching.")
+        if components.is_outer(self.stage.name):
+            from channel.manager import wiring
+
+            wiring.begin(self.stage)
         return True
+
+    def _sign_off(self) -> None:
+        from channel.manager import wiring
+
+        wiring.close([self.stage])
+        wiring.sign_off([self.stage])
 
     def _turn(self) -> bool:
         """Take a step if one is due, or else sleep. True if it took one."""

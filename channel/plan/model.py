@@ -11,6 +11,7 @@ from channel.units import DAY, HOUR, MINUTE
 
 if TYPE_CHECKING:
     from channel.plan.alerts import Receiver
+    from channel.plan.kafka import Topic
 
 Column = str | int  # a name, or a position from 1
 
@@ -20,6 +21,7 @@ FORMATS = (
 )
 INVENTORY_KEYS = ("resource", "valid_from")  # the inventory's other columns are properties
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"  # a property that expressions can use
+SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # for a folder, and as part of a component's name
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,7 @@ class Plan:
     retention: tuple[tuple[str, int], ...] = ()  # by table's name, or "done"
     canisters: tuple[Canister, ...] = ()
     preaggregators: tuple[Preaggregator, ...] = ()
+    topics: tuple["Topic", ...] = ()
     # For each canister, the number of the plan that gave it its owner. The pbl fills this in.
     tenures: tuple[tuple[str, int], ...] = ()
     wait: int = 15 * MINUTE  # after an hour's end, before `hours` names the missing sources

@@ -9,6 +9,7 @@ from typing import Any
 from channel.plan import formulas, thresholds, values
 from channel.plan.alerts import RECEIVERS
 from channel.plan.durations import duration
+from channel.plan.kafka import TOPICS
 from channel.plan.model import FORMATS, Formula, Group, Metric, Source, Threshold
 from channel.plan.rules import Rules, Settings
 from channel.plan.sites import CANISTERS, PREAGGREGATORS
@@ -90,8 +91,6 @@ SETTINGS = {
 }
 
 RULES = {
-    "canister": CANISTERS,
-    "preaggregator": PREAGGREGATORS,
     "source": Rules(
         "sources",
         Source,
@@ -176,4 +175,7 @@ RULES = {
         renamed=(("for", "lasting"),),
     ),
     "alert": RECEIVERS,
+    "canister": CANISTERS,
+    "preaggregator": PREAGGREGATORS,
+    "kafka": TOPICS,
 }
