@@ -49,18 +49,18 @@ class _Stencil:
         if head < self.leading or not start.startswith(self.middles[0].as_py().encode(), head):
             return None
         data = np.frombuffer(text, np.uint8)
-        feeds = np.flatnonzero(data == ord("\n"))
+        feeds = _line_feeds(data)
         if len(feeds) != count or feeds[-1] != len(data) - 1:
             return None
 
         # Each line in four pieces: its leading cell, its steady cells, the rest, and its end.
         rest = self.width - self.leading - len(self.steady)
-        returns = bool((data[feeds - 1] == ord("\r")).all())
+        returns = data[-2] == ord("\r") and bool((data[feeds - 1] == ord("\r")).all())
         offsets = np.zeros(4 * count + 1, np.int32)
         offsets[4::4] = feeds + 1
         offsets[1::4] = offsets[:-1:4] + head
         offsets[2::4] = offsets[1::4] + np.diff(text_offsets(self.middles))
-        offsets[3::4] = feeds + 1 if rest > 1 else feeds - returns
+        offsets[3::4] = feeds + 1 if rest > 1 else feeds - int(returns)
         if (offsets[2::4] > offsets[3::4]).any():
             return None
         pieces, lines = text_from(offsets, text), np.arange(0, 4 * count, 4, dtype=np.int32)
@@ -69,13 +69,27 @@ class _Stencil:
 
         first = [_fixed_width(data, offsets[:-1:4], head)] if self.leading else []
         tails = take(pieces, lines + 2)
-        expected = [(cells, mark, 0) for cells in first + [tails] * (rest == 1)]
-        expected += [(cells, b"\r", 0) for cells in first]
+        heads = [cells[:1] if _same(cells[1:], cells[:-1]) else cells for cells in first]
+        expected = [(cells, mark, 0) for cells in heads + [tails] * (rest == 1)]
+        expected += [(cells, b"\r", 0) for cells in heads]
         expected.append((tails, b"\r", count if returns and rest > 1 else 0))
         if any(np.count_nonzero(text_parts(cells)[1] == b[0]) != n for cells, b, n in expected):
             return None
         last = [tails] if rest == 1 else parse(text_parts(tails)[1].data, rest)
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None
+
+
+def _line_feeds(data: Array) -> Ints:
+    """Where the lines end, found eight bytes at a time. Empty if two share those bytes."""
+    flags = np.empty(-(-len(data) // 8), "<u8")
+    flags[-1] = 0
+    np.equal(data, ord("\n"), out=flags.view(bool)[: len(data)])
+    words = np.flatnonzero(flags != 0)
+    found = flags.take(words)
+    if (np.bitwise_count(found) > 1).any():
+        return words[:0]
+    feeds: Ints = words * 8 + (np.bitwise_count(found - np.uint64(1)) >> 3)
+    return feeds
 
 
 def _fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:
@@ -87,7 +101,9 @@ def _fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:
 def _same(one: pa.StringArray, other: pa.StringArray) -> bool:
     """Whether cells of the same lengths are equal. Arrow's own test would hold up other threads."""
     ours, theirs = text_parts(one)[1], text_parts(other)[1]
-    return not np.count_nonzero(ours != theirs)
+    words = len(ours) // 8 * 8
+    same = np.array_equal(ours[:words].view(np.uint64), theirs[:words].view(np.uint64))
+    return same and np.array_equal(ours[words:], theirs[words:])
 
 
 class Stencils:

@@ -12,7 +12,7 @@ from channel.arrays import Array, Flags, Ints
 from channel.errors import ChannelError, RefusedFileError
 from channel.faults import causes
 from channel.formats import KeyMemo, RawFile, Readings
-from channel.intake.arrivals import Arrival, is_being_written
+from channel.intake.arrivals import Arrival, is_being_written, release
 from channel.intake.rejects import Rejects
 from channel.metrics import runs
 from channel.metrics.frame import Frame, merge
@@ -162,6 +162,7 @@ def read(
         if not is_ready(arrival):
             return None
         delivery.read()
+        release(arrival)
         return delivery if identity(arrival.path.stat()) == identity(arrival.status) else None
     except FileNotFoundError:
         return None
