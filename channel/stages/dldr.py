@@ -6,6 +6,7 @@ from typing import Any
 
 from channel.engine import hours, periods, retention
 from channel.faults import dispatches, receipts, trimming
+from channel.memory import give_back
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit, observe
 from channel.spool.home import Home
@@ -134,6 +135,7 @@ class DailyLoader(InnerStage):
         with Commit(self.home, self.name) as commit:
             commit.remember(memory | {"compact": True})
             self.finish(commit)
+        give_back()
         return True
 
 
