@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from channel.plan.durations import duration
+from channel.plan.locations import check_location, parse_location
 from channel.plan.model import SAFE_NAME, Canister, Plan, Preaggregator
 from channel.plan.rules import Rules
 from channel.plan.values import BadValueError, did_you_mean, shown, text
@@ -27,7 +28,11 @@ def _name(value: object) -> str:
 
 
 def _location(value: object) -> str:
-    return text(value)
+    location = text(value)
+    try:
+        return check_location(location)
+    except ValueError as error:
+        raise BadValueError(f"{error}.") from None
 
 
 def check_distinct(name: str, earlier: Sequence[tuple[str, str]]) -> None:
@@ -68,12 +73,11 @@ def check_place(canister: Canister, earlier: Sequence[Canister], home: Path) -> 
 
 def _place(location: str, home: Path) -> PurePosixPath:
     """A location in a form that can be compared. Who logs in makes no difference."""
-    scheme, remote, rest = location.partition("://")
-    if not remote:
-        return PurePosixPath(os.path.abspath(home / location))  # noqa: PTH100
-    host, _, path = rest.partition("?")[0].partition("/")
-    host = host.rpartition("@")[2].lower().removesuffix(":22")
-    return PurePosixPath(scheme.lower(), host, os.path.normpath(f"/{path}").lstrip("/"))
+    place = parse_location(location)
+    if not place.scheme:
+        return PurePosixPath(os.path.abspath(home / location))
+    path = os.path.normpath(f"/{place.path}").lstrip("/")
+    return PurePosixPath(place.scheme, f"{place.host}:{place.port or 22}", path)
 
 
 CANISTERS = Rules(
