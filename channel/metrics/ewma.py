@@ -83,7 +83,8 @@ def _weighted_sums(
     end = np.repeat(ends, runs.lengths_of(starts, len(samples)))
     weight = end.view(np.float64)
     for part in runs.blocks(len(samples)):
-        np.exp((samples.time[part] - end[part]) * (1 / interval), out=weight[part])
+        early = np.subtract(samples.time[part], end[part], out=end[part])
+        np.exp(early * (1 / interval), out=weight[part])
     weights = np.add.reduceat(weight, starts)
     weight *= samples["value"]
     return np.add.reduceat(weight, starts), weights

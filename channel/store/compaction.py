@@ -33,7 +33,9 @@ def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], boo
     yield from ((day, True) for day in packing)
     taken = {tile for day in packing for tile in day}
     for tile in listed:
-        if tile not in taken and _load([tile]) < tuning.TILE_ROWS // 4:
+        # A day that is still open will be packed in any case, so only its least tiles merge now.
+        share = 4 if tile.last < finished // DAY * DAY else 8
+        if tile not in taken and _load([tile]) < tuning.TILE_ROWS // share:
             size = (tuning.TILE_ROWS // _load([tile])).bit_length() // 4
             sizes[tile.shard, tile.table.partition_name(tile.first), min(size, 2)].append(tile)
     for small in sizes.values():

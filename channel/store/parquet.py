@@ -34,6 +34,10 @@ from channel.store.tables import Table
 FORMAT = 1
 FOOTER_KEY = "channel"
 
+# Tables with fewer rows for each resource would divide at fewer names. Within reason, they all
+# divide at this many, which is about a slice's worth of a day.
+_ALIKE = 1024
+
 _NAMES = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -82,7 +86,7 @@ def write(
         [table.time, *(pa.field(name, _NAMES, nullable=False) for name in names), *table.columns]
     )
     tile_id = secrets.token_hex(8)
-    edges = cuts(frame, tuning.ROW_GROUP_ROWS // table.weight)
+    edges = cuts(frame, tuning.ROW_GROUP_ROWS // table.weight, alike=not packed)
     groups = _row_groups(frame, edges)
     times = to_arrow(frame.time, table.time)
     coded = [(frame.resource, frame.resources), (frame.metric, frame.metrics)][: len(names)]
@@ -112,7 +116,7 @@ def write(
     return groups
 
 
-def cuts(frame: Frame, most: int) -> list[int]:
+def cuts(frame: Frame, most: int, alike: bool = False) -> list[int]:
     """Row numbers that cut a frame into parts of at most `most` rows, from 0 to its length.
 
     Where they can, parts hold a power of two of resources. Files of the same resources then
@@ -123,6 +127,8 @@ def cuts(frame: Frame, most: int) -> list[int]:
         return [0, len(frame)] if len(frame) else []
     low, high = int(frame.resource[0]), int(frame.resource[-1]) + 1
     step = 1 << max((most * (high - low) // len(frame)).bit_length() - 1, 0)
+    if alike and _ALIKE < step <= 4 * _ALIKE:
+        step = _ALIKE
     codes = np.arange(low - low % step, high + step, step, dtype=np.int32)
     edges = np.searchsorted(frame.resource, codes).tolist()
     return [
