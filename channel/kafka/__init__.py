@@ -1,0 +1,1 @@
+"""Kafka as a source: the client, the reading of messages, and the files made of them."""
