@@ -113,8 +113,9 @@ class _Load:
             self.missing.append(f"done/{file.done}")
             return True
         target = self._tray / file.name
-        if target.is_dir():
-            target = target.with_name(f"{target.name}.file")  # emptied folders stay in do/
+        # The collector leaves emptied folders behind, and one may have this name.
+        for emptied, _, _ in os.walk(target, topdown=False):
+            os.rmdir(emptied)
         self._commit.put(aside, target)
         self._note(file.name, file.size, file.modified_ns)
         self.count += 1
