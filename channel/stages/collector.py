@@ -44,8 +44,8 @@ class Collector(Stage):
         self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
     def work(self) -> bool:
-        # Summaries come second: they must follow any files of a canister that has just left.
-        return (self._collect() | self._take_summaries()) or self._move_horizon()
+        # Summaries come last: they must follow any files of a canister that has just left.
+        return (self._reclaim() | self._collect() | self._take_summaries()) or self._move_horizon()
 
     def replay(self, start: int, end: int) -> int:
         """Send a batch that asks for a range to be recomputed. Gives where it can start."""
@@ -58,6 +58,24 @@ class Collector(Stage):
                 with Commit(self.home, self.name) as commit:
                     self._announce(commit, plan, memory, replay=(start, end))
         return start
+
+    def _reclaim(self) -> bool:
+        """Replay the canisters that have come back from a site. The site's rows stand in the
+        tables, and a reading that is here already would never replace them."""
+        memory = self.home.memory(self.name)
+        if not (known := memory.get("tenures")):
+            return False
+        plan = plans.current(self.home)
+        back = {
+            n: since for n, since in plan.tenures_of(None).items() if known.get(n, since) < since
+        }
+        if not back:
+            return False
+        start = retention.first_open_day(plan, memory.get("horizon", ALWAYS))
+        memory["tenures"] = known | back
+        with Commit(self.home, self.name) as commit:
+            self._announce(commit, plan, memory, replay=(start, NEVER, list(back)))
+        return True
 
     def _take_summaries(self) -> bool:
         """Give each site's summary a batch of its own, which tells the ldr when to load it."""
@@ -188,6 +206,9 @@ class Collector(Stage):
         memory["subchannels"] = self._subchannels(plan, memory)
         memory["file"] = group[-1].id
         memory["newest"] = max(memory.get("newest", ALWAYS), *(one.latest for one in group))
+        folders = {one.arrival.relative.partition("/")[0] for one in group}
+        if tenures := {name: since for name, since in plan.tenures if name in folders}:
+            memory["tenures"] = tenures | memory.get("tenures", {})
         clashes = Clashes()
         names = self._names(group)
         with Commit(self.home, self.name) as commit:

@@ -151,7 +151,7 @@ class Preaggregator(Stage):
             if canister.preaggregator != self._name:
                 continue
             try:
-                count = canisters.fetch(self._site, self.home.root, plan, canister)
+                count = canisters.fetch(self._site, self.home.root, plan, canister, self.say)
                 self.troubles.pop(canister.name, None)
             except ChannelError as error:
                 if self.troubles.get(canister.name) != str(error):
