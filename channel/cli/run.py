@@ -73,7 +73,9 @@ def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
     width = max(10, *(len(stage.name) for stage in runner.stages))
     for stage in runner.stages:
         if stage.name != "alerter" or alerting:
-            idle = "out of reach" if trouble_of(stage) else "nothing to do"
+            # A canister's files are counted by the collector that reads them.
+            idle = "up to date" if stage.name.startswith("collector.") else "nothing to do"
+            idle = "out of reach" if trouble_of(stage) else idle
             say(f"{stage.name:<{width}} {_words(stage.tally) or idle}")
         elif len(runner.stages) == 1:
             say("The plan has no receivers. Add an [[alert]] to conf/channel.toml, and run pbl.")

@@ -21,7 +21,7 @@ _UNITS = {
     "fte": "files moved",
     "preaggregator": "readings",
     "fte.": "bytes received",
-    "collector.": "files fetched",
+    "collector.": "messages",
     "cme": "readings",
     "ldr": "batches",
 }

@@ -47,7 +47,7 @@ class Runner:
             from channel.manager import wiring
 
             for stage in self._outer:
-                wiring.begin(stage)
+                wiring.begin(stage, self._outer)
         for thread in threads:
             thread.start()
         finished = False

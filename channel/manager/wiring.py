@@ -40,7 +40,7 @@ def watched_stage(home: Home, name: str) -> Stage:
     return made
 
 
-def begin(stage: Stage) -> None:
+def begin(stage: Stage, beside: Sequence[Stage] = ()) -> None:
     """A preaggregator in the centre's home starts under the newest plan, with or without an fte."""
     if not isinstance(stage, Preaggregator):
         return
@@ -52,6 +52,9 @@ def begin(stage: Stage) -> None:
             link.step()
         finally:
             link.close()
+        for one in beside:
+            if one.name == link.name:
+                one.tally.update(link.tally)
     if not components.has_plan(home, stage.name):
         stage.say(f"{stage.name} waits for the centre's plan, which the centre's fte brings.")
 
