@@ -54,7 +54,7 @@ def path_of(home: Home, number: int) -> Path:
     return home.store / "_plans" / f"plan-{number:06d}.parquet"
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _loaded(path: Path, _: Identity) -> Plan:
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         table = file.read(use_threads=False)
