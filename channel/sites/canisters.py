@@ -53,7 +53,7 @@ def fetch(
                     note.finish()
                 say(f"Canister {canister.name} has a newer owner, from plan {ousted.tenure}.")
             return 0
-        if memory != before:
+        if memory != owner.memory(stage):
             commit.remember(memory)
             commit.finish()
     if load.missing:
@@ -121,6 +121,14 @@ class _Load:
         self.count += 1
         return True
 
+    def start_again(self) -> dict[str, Any]:
+        """Forget the cursor for good, before the log grows past it with other entries."""
+        memory = {"behind": True}
+        with Commit(self._commit.home, self._commit.stage) as commit:
+            commit.remember(memory)
+            commit.finish()
+        return memory
+
     def _note(self, name: str, size: int, modified_ns: int) -> None:
         self._names.add(name)
         self._parents.update(_parents(name))
@@ -177,7 +185,7 @@ def _follow(log: Log, load: _Load, memory: dict[str, Any]) -> dict[str, Any]:
         previous = log.entry(number - 1) if number > 1 else []
         if index or (previous is None and number > log.first):
             # The canister was restored from a backup, whose log ends before the cursor.
-            return _follow(log, load, {})
+            return _follow(log, load, load.start_again())
         # A file that was replaced before it could be moved leaves a name that must stay unused.
         files = canister_files.named(load.folder, found, number, (f.done for f in previous or ()))
         log.append(number, files)
