@@ -116,7 +116,7 @@ class Collector(Stage):
         self.finish(commit)
 
     def _collect(self) -> bool:
-        found = arrivals.waiting(self.trays.do)
+        found = observe(self.home, lambda: arrivals.waiting(self.trays.do))
         if self._take_back(found):
             return True
         if self.limit:
