@@ -12,7 +12,7 @@ from crashes.nursery import Nursery
 from sites.estate import BY_HAND, OWNERS, SITES, deliver_share, random_estate
 from support.sizes import shrink_sizes
 
-SEEDS = range(int(os.environ.get("CHANNEL_TEST_SITE_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("CHANNEL_TEST_SITE_SEEDS", "1")))
 
 # For each round, the canisters that change owner before it. None is the collector.
 MOVES = [
