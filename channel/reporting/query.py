@@ -1,9 +1,10 @@
 """SQL over the store, with embedded DuckDB."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -38,7 +39,9 @@ def query(home: Path, sql: str) -> pa.Table:
 
 
 @contextmanager
-def result_of(home: Home, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
+def result_of(
+    home: Home, sql: str, parameters: Mapping[str, Any] | None = None
+) -> Iterator[duckdb.DuckDBPyRelation]:
     """The rows of a query on the store as it stands at one moment, however long it is read for."""
     words = set(re.findall(r"\w+", sql.lower()))
     wanted = [name for name in TABLES if name in words] or list(TABLES)
@@ -73,7 +76,7 @@ def result_of(home: Home, sql: str) -> Iterator[duckdb.DuckDBPyRelation]:
                 connection.register(name, table)
             if "hours" in wanted:
                 connection.execute(f"create view hours as {hours_sql(plan)}")
-            rows = connection.sql(sql)
+            rows = connection.sql(sql, params=parameters)
             if rows is None:
                 raise ConfigError("That statement gives no rows. Give a query, such as SELECT.")
             yield rows
