@@ -6,6 +6,7 @@
 import errno
 import gc
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,10 @@ COMMANDS = (
     "init",
     "run",
     "query",
+    "serve",
+    "plot",
+    "report",
+    "export",
     "status",
     "start",
     "stop",
@@ -30,10 +35,13 @@ COMMANDS = (
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [name for name in COMMANDS if find_spec(f"channel.cli.{name}")]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"channel.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"channel.cli.{cmd_name}").command
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
