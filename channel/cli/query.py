@@ -1,6 +1,4 @@
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import click
@@ -29,7 +27,7 @@ def command(sql: str, file_format: str, home: Path) -> None:
       channel query "show tables"
       channel query "select * from resource_daily order by p95 desc limit 10"
     """
-    from channel.reporting.output import save
+    from channel.reporting.output import print_rows
     from channel.reporting.query import result_of
     from channel.spool.home import Home
 
@@ -42,9 +40,4 @@ def command(sql: str, file_format: str, home: Path) -> None:
             if len(table) > _TABLE_ROWS:
                 click.echo("There are more rows. Use --format csv to get them all.", err=True)
             return
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "result")
-            save(rows, file_format, path)
-            with path.open("rb") as file:
-                shutil.copyfileobj(file, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+        print_rows(rows, file_format)

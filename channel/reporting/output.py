@@ -1,8 +1,28 @@
 """A query's rows as a file."""
 
+import shutil
+import sys
+import tempfile
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
+
+
+def print_rows(rows: duckdb.DuckDBPyRelation, file_format: str) -> None:
+    """As `save`, to standard output."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "result")
+        save(rows, file_format, path)
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+
+def print_json(table: pa.Table, zone: str) -> None:
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.execute("set TimeZone = ?", [zone])
+        print_rows(connection.from_arrow(table), "json")
 
 
 def save(rows: duckdb.DuckDBPyRelation, file_format: str, path: Path) -> None:

@@ -88,7 +88,7 @@ class Channel:
         if group is not None and grain == "sample":
             raise ConfigError("A group has no samples of its own. Its finest grain is the hour.")
         span, name = self.span(start, end), resource or group or ""
-        return self._read(
+        return self.read(
             lambda store: series(store, self.plan, name, resource is None, metric, span, grain)
         )
 
@@ -120,7 +120,7 @@ class Channel:
         return pa.table({"resource": _containing(self._resource_names(), containing)})
 
     def groups(self, containing: str = "") -> pa.Table:
-        names = self._read(
+        names = self.read(
             lambda store: keys_in(
                 store.tiles([tables.GROUP_PERIODS["month"], *self._unsummed(store)])
             )
@@ -154,7 +154,7 @@ class Channel:
             return self.sql("select distinct metric from resource_monthly order by metric")
         table = (tables.GROUP_PERIODS if resource is None else tables.RESOURCE_PERIODS)["month"]
         scope = Scope.between(names_of([resource or group or ""]))
-        used = self._read(lambda store: store.read(table, scope, ())).metrics_used()
+        used = self.read(lambda store: store.read(table, scope, ())).metrics_used()
         return pa.table({"metric": names_of(list(used))})
 
     def thresholds(self, metric: str, resource: str | None = None) -> list[Threshold]:
@@ -197,9 +197,10 @@ class Channel:
         return [] if store.tiles([tables.GROUP_PERIODS["month"]]) else [tables.GROUP_HOURLY]
 
     def _resource_names(self) -> pa.StringArray:
-        return self._read(lambda store: keys_in(store.tiles([tables.RESOURCES])))
+        return self.read(lambda store: keys_in(store.tiles([tables.RESOURCES])))
 
-    def _read(self, read: Callable[[Snapshot], T]) -> T:
+    def read(self, read: Callable[[Snapshot], T]) -> T:
+        """Work on the stored files themselves, again if a commit gets in the way."""
         again = Retrying(retry=retry_if_exception_type(ConflictError), stop=stop_after_attempt(20))
         return again(lambda: read(Snapshot(self.home)))
 
