@@ -31,7 +31,7 @@ _BEGIN = """
            set_config('tcp_keepalives_idle', '30', true)
 """
 _BUSY = """
-    select from pg_stat_activity
+    select 1 from pg_stat_activity
     where pid = %s and state = 'active' and wait_event_type is distinct from 'Client'
 """
 
