@@ -106,6 +106,8 @@ class Channel:
     ) -> pa.Table:
         """The resources with the highest `value`, perhaps among those that were in a group at any
         time in the range. With `of_groups`, the groups."""
+        if of_groups and group is not None:
+            raise ConfigError("Rank either the groups, or one group's members.")
         span = self.span(start, end)
         sql, parameters = ranking.top_sql(span, by, of_groups, group is not None, lowest)
         parameters |= {"metric": metric, "count": count}

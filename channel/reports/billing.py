@@ -33,7 +33,7 @@ class Part(NamedTuple):
     members: Scope
     metrics: dict[str, tuple[str, ...]]  # each with the metrics that its formula is made from
     first: int  # the first slot's number
-    count: int
+    length: int  # in slots
 
 
 class Totals(NamedTuple):
@@ -96,7 +96,7 @@ def billing(
 
 
 def total(part: Part) -> Totals:
-    scope = _around(part.members, part.first, part.count)
+    scope = _around(part.members, part.first, part.length)
     found = Channel(part.home).read(lambda store: store.covering(tables.SAMPLES, scope))
     wanted = {name for metric, inputs in part.metrics.items() for name in (metric, *inputs)}
     gauges, rates, formulas = (
@@ -106,9 +106,9 @@ def total(part: Part) -> Totals:
         for table in tables.SAMPLES
     )
     rates = as_samples(rates).plus(seconds=rates["seconds"])
-    totals = _no_totals(len(part.metrics), part.count)
+    totals = _no_totals(len(part.metrics), part.length)
     # A rare poll is spread over many slots, so the rows read do not bound the memory.
-    width = max(tuning.SLICE_ROWS // 4 // part.count, 1)
+    width = max(tuning.SLICE_ROWS // 4 // part.length, 1)
     for low in range(0, len(scope.resources), width):
         few = [
             frame.part(*np.searchsorted(frame.resource, [low, low + width]))
@@ -147,11 +147,11 @@ def _add(totals: Totals, number: int, part: Part, resource: Ints, slot: Ints, me
     members = part.members
     inside = members.holds(resource, slot * SLOT)
     place, active = slot[inside] - part.first, np.unique(resource[inside])
-    totals.traffic[number] += np.bincount(place, mean[inside], part.count)
-    totals.present[number] += np.bincount(place, minlength=part.count)
+    totals.traffic[number] += np.bincount(place, mean[inside], part.length)
+    totals.present[number] += np.bincount(place, minlength=part.length)
     own = np.isin(members.resource, active)
     joins, leaves = (
-        np.bincount(-(-times[own] // SLOT) - part.first, minlength=part.count + 1)
+        np.bincount(-(-times[own] // SLOT) - part.first, minlength=part.length + 1)
         for times in (members.start, members.end)
     )
     totals.due[number] += np.cumsum(joins - leaves)[:-1]

@@ -65,7 +65,6 @@ def horizon(channel: Channel) -> int:
 
 def at_sites(channel: Channel, scope: Scope) -> pa.StringArray:
     """The resources whose readings are at a site for any of the time in scope."""
-
     found = channel.read(lambda store: store.tiles([SITE_HOURS]))
     if not found:
         return scope.resources[:0]
