@@ -109,7 +109,8 @@ class Channel:
         if of_groups and group is not None:
             raise ConfigError("Rank either the groups, or one group's members.")
         span = self.span(start, end)
-        sql, parameters = ranking.top_sql(span, by, of_groups, group is not None, lowest)
+        summed = self._summed("group_daily" if of_groups else "resource_daily")
+        sql, parameters = ranking.top_sql(span, by, of_groups, group is not None, lowest, summed)
         parameters |= {"metric": metric, "count": count}
         if group is not None:
             parameters["members"] = self.members(group, start=iso(span.start), end=iso(span.end))[
@@ -193,6 +194,12 @@ class Channel:
         sql = f"""from violations where {" and ".join(["true", *given])}
                   order by started desc, resource, metric, threshold limit $count"""
         return self.sql(sql, dict(given.values()) | {"count": count})
+
+    def _summed(self, table: str) -> tuple[int, int]:
+        """The instants between which a daily table has been loaded and not purged."""
+        newest = observe(self.home, lambda: self.home.memory("dldr")).get("newest", ALWAYS)
+        keep = self.plan.keeps(table)
+        return newest - keep if keep else ALWAYS, newest
 
     def _unsummed(self, store: Snapshot) -> list[tables.Table]:
         """Until the dldr first runs, groups have only their hours."""

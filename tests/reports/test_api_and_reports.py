@@ -71,6 +71,17 @@ def test_top(channel):
         ranked(by="p95", start="2026-03-03")
 
 
+def test_top_over_hours_and_whole_days_counts_each_sample_once(channel):
+    span = {"start": "2026-03-02T22:00", "end": "2026-03-04T02:00", "by": "sum"}
+
+    assert [row[:3] for row in python_rows(channel.top("load", **span))] == [
+        ("a", 2 * (22 + 23 + sum(range(24)) + 1), 56),
+        ("b", 280, 56),
+        (ODD, -4, 4),
+    ]
+    assert channel.top("load", of_groups=True, **span)["count"].to_pylist() == [60, 56]
+
+
 def test_members_and_violations(channel):
     assert python_rows(channel.members("site=ams")) == [("a", None, None), ("b", None, MIDNIGHT)]
     assert channel.members("site=ams", **DAY)["resource"].to_pylist() == ["a"]
