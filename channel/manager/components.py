@@ -17,7 +17,8 @@ _SITE = "preaggregator."
 _LONG_NAMES = {
     "plan-builder": "pbl",
     "hourly-loader": "ldr",
-    "daily-loader": "dldr",
+    "daily-loader": "dldr*",
+    "dldr": "dldr*",
     "cme": "cme.*",
     "preaggregator": "preaggregator.*",
     "collector": "collector*",
@@ -47,7 +48,9 @@ def all_names(home: Home) -> list[str]:
         *(f"cme.{number}" for number in range(1, max(counts) + 1)),
         "ldr",
         "dldr",
+        *(f"dldr.{database.name}" for database in plan.databases),
         "alerter",
+        *(["reporter"] if plan.reports or scheduled(home) else []),
     ]
 
 
@@ -60,6 +63,21 @@ def in_use(home: Home) -> list[str]:
 def is_outer(name: str) -> bool:
     """Whether a component looks beyond the home: a preaggregator, a link, a canister or a topic."""
     return name.startswith((_SITE, "fte.", "collector."))
+
+
+def is_database(name: str) -> bool:
+    return name.startswith("dldr.")
+
+
+def reads_store(name: str) -> bool:
+    """Whether a component takes no files, but passes on what the loaders have stored."""
+    return is_database(name) or name == "reporter"
+
+
+def scheduled(home: Home) -> list[str]:
+    """The report sets that the reporter remembers, which the plan may since have dropped."""
+    files = (name.split(".") for name in _listing(home.memory_path("reporter").parent))
+    return [parts[1] for parts in files if parts[0] == "reporter" and len(parts) == 3]
 
 
 def has_plan(home: Home, name: str) -> bool:
@@ -80,7 +98,7 @@ def create_folders(home: Home, names: Sequence[str]) -> None:
         kind, _, site = name.partition(".")
         if kind == "fte" and site:
             mail.at_centre(home, site).create()
-        elif kind != "collector" or not site:
+        elif (kind != "collector" or not site) and not reads_store(name):
             home.trays(name).create()
     if "collector" in names:
         home.failed.mkdir(exist_ok=True)
@@ -93,7 +111,7 @@ def inboxes(home: Home, name: str) -> list[Path]:
     if name == "collector" and _linked(home):
         sites = plans.current(home).preaggregators
         return [home.trays(name).do, *(mail.at_centre(home, site.name).do for site in sites)]
-    return [] if is_outer(name) else [home.trays(name).do]
+    return [] if is_outer(name) or reads_store(name) else [home.trays(name).do]
 
 
 def revision(home: Home) -> list[tuple[int, int] | None]:
@@ -140,7 +158,8 @@ def need_plan(home: Home, patterns: Sequence[str]) -> bool:
     if "pbl" not in all_names(home):
         return False
     try:
-        return any(n in ("pbl", "collector") or is_outer(n) for n in chosen(home, patterns))
+        names = chosen(home, patterns)
+        return any(n in ("pbl", "collector", "reporter") or is_outer(n) for n in names)
     except ConfigError:
         return True
 
@@ -148,6 +167,8 @@ def need_plan(home: Home, patterns: Sequence[str]) -> bool:
 def _hint(home: Home, glob: str) -> str:
     if re.match(r"cme\.\d", glob):
         return " Raise `subchannels` to have more."
+    if glob == "reporter":
+        return " Add a [[report]] to conf/channel.toml to have one."
     if not glob.startswith(_SITE):
         return ""
     if _is_bare(home):

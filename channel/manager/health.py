@@ -24,6 +24,7 @@ _UNITS = {
     "collector.": "messages",
     "cme": "readings",
     "ldr": "batches",
+    "reporter": "report sets delivered",
 }
 _LONGEST_ERROR = 1000
 
@@ -48,7 +49,7 @@ def describe(error: BaseException) -> str:
 
 
 def trouble_of(stage: Stage) -> str | None:
-    """What keeps a stage from a link, a canister or a topic, though it goes on trying."""
+    """What keeps a stage from a link, canister, topic or database, though it goes on trying."""
     trouble: str | None = getattr(stage, "trouble", None)
     return trouble and trouble[:_LONGEST_ERROR]
 
@@ -91,7 +92,7 @@ class Health:
                 minutes = _recent(self._report.get("minutes", {}))
                 minutes[str(int(time.time() // 60))] += new[key] if key else new.total()
                 self._report["minutes"] = minutes
-            if components.is_outer(self._stage.name):
+            if _reaches_out(self._stage.name):
                 self._report["trouble"] = trouble_of(self._stage)
             self._post.write(self._report)
             return new
@@ -99,13 +100,17 @@ class Health:
 
 def record_run(stage: Stage, error: str | None) -> None:
     """Leave a report of a run that has ended, unless a watcher speaks for the component."""
-    if error or +stage.tally or components.is_outer(stage.name):
+    if error or +stage.tally or _reaches_out(stage.name):
         health = Health(stage)
         with suppress(OSError):
             if health.begin():
                 health.note(error, None)
                 health.count()
         health.end()
+
+
+def _reaches_out(name: str) -> bool:
+    return components.is_outer(name) or components.is_database(name)
 
 
 def _recent(minutes: dict[str, int]) -> Counter[str]:

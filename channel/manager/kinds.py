@@ -27,4 +27,20 @@ def stage(home: Home, name: str) -> Stage:
         from channel.manager import wiring
 
         return wiring.stage(home, name)
+    if components.is_database(name):
+        from channel.stages.database import DatabaseLoader
+
+        return DatabaseLoader(home, name)
+    if name == "reporter":
+        from channel.stages.reporter import Reporter
+
+        return Reporter(home, name)
     return _STAGES[name.partition(".")[0]](home, name)
+
+
+def close(made: Stage, finished: bool) -> None:
+    """End a database's loader or the reporter. If the run `finished`, work in hand does too."""
+    if finished and (finish := getattr(made, "wait", None)):
+        finish()
+    if closing := getattr(made, "close", None):
+        closing()

@@ -38,15 +38,32 @@ def overview(home: Home) -> dict[str, Any]:
 
         places = topology.topology(home)
         troubles = topology.troubles(places)
+    plan = plans.current(home)
+    databases = [
+        {
+            "name": database.name,
+            "trouble": Post(home, f"dldr.{database.name}").read().get("trouble"),
+        }
+        for database in plan.databases
+    ]
+    troubles += [f"The database {d['name']}: {d['trouble']}" for d in databases if d["trouble"]]
+    reports: list[dict[str, Any]] = []
+    if plan.reports:
+        from channel.schedules import progress
+
+        reports = progress.standings(home, plan)
+        troubles += [f"The report set {r['name']}: {r['trouble']}" for r in reports if r["trouble"]]
     return {
         "home": str(home.root),
         "healthy": not problems,
         "problems": problems,
-        "plan": plans.current(home).number,
+        "plan": plan.number,
         "conf_error": mistake,
         "supervisor_pid": (supervisor or {}).get("pid"),
         "components": rows,
         **places,
+        "databases": databases,
+        "reports": reports,
         "troubles": troubles,
         **status.set_aside(home),
         "receivers": [asdict(delivery) for delivery in status.deliveries(home)],

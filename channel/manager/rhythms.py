@@ -97,6 +97,13 @@ class _Polling(Rhythm):
         return self._every
 
 
+class _Following(Rhythm):
+    """For the stages that read the store, where no file arrives to wake them."""
+
+    def _interval(self) -> float:
+        return 2.0
+
+
 class DailyLoaderInRounds(DailyLoader):
     """Sees only what waited when its round began. Under a steady stream it would otherwise
     summarise without end, and never come to retention and compaction."""
@@ -165,12 +172,17 @@ def watched_stage(home: Home, name: str) -> Stage:
         from channel.manager import wiring
 
         return wiring.watched_stage(home, name)
-    return DailyLoaderInRounds(home, name) if name == "dldr" else kinds.stage(home, name)
+    made = DailyLoaderInRounds(home, name) if name == "dldr" else kinds.stage(home, name)
+    if hasattr(made, "watching"):
+        made.watching = True
+    return made
 
 
 def rhythm_of(stage: Stage) -> Rhythm:
     if components.is_outer(stage.name):
         return _Polling(stage)
+    if components.reads_store(stage.name):
+        return _Following(stage)
     return _RHYTHMS.get(stage.name.partition(".")[0], Rhythm)(stage)
 
 

@@ -43,6 +43,7 @@ class Runner:
             for s in workers
         ]
         self._workers = {stage.name for stage in workers}
+        self._readers = set(filter(components.reads_store, self._workers))
         if self._outer:
             from channel.manager import wiring
 
@@ -63,6 +64,8 @@ class Runner:
                 alerter.close(LINGER if finished else 0)
             if self._outer:
                 self._sign_off(finished)
+            for reader in (stage for stage in workers if stage.name in self._readers):
+                kinds.close(reader, finished)
             for stage in self.stages:
                 health.record_run(stage, self._errors.get(stage.name) or stage.paused)
         if self._failure:
@@ -102,8 +105,10 @@ class Runner:
         """Wait until a stage may have work. Gives the count of commits, or None at the end."""
         with self._news:
             while not self._stopping.is_set() and not self._workers <= self._idle:
-                # The daily loader goes last, or it would work out each day many times over.
-                early = name == "dldr" and not self._workers - {name, "alerter"} <= self._idle
+                # The daily loader goes late, or it would work out each day many times over.
+                # What reads the store goes after it.
+                ahead = self._workers - {name, "alerter", *self._readers}
+                early = name in ("dldr", *self._readers) and not ahead <= self._idle
                 if name not in self._idle and not early:
                     return self._commits
                 self._news.wait()
@@ -113,7 +118,7 @@ class Runner:
         """Hold the collector briefly while later stages catch up, so that they find its rows
         still in memory. Not for long: a stage that is far behind does best with many batches."""
         names = self._workers - {"dldr", "alerter", *(stage.name for stage in self._outer)}
-        trays = [self.home.trays(name) for name in names]
+        trays = [self.home.trays(name) for name in names - self._readers]
         queues = [t.output for t in trays if t != self.home.trays("ldr")]
         queues += [t.do for t in trays if t != self.home.trays("collector")]
         deadline = time.monotonic() + _PATIENCE

@@ -4,7 +4,7 @@ import threading
 import traceback
 
 from channel.errors import ChannelError
-from channel.manager import components
+from channel.manager import components, kinds
 from channel.manager.health import Health, describe
 from channel.manager.logs import Log
 from channel.manager.rhythms import rhythm_of
@@ -57,6 +57,8 @@ class Worker(threading.Thread):
         try:
             if isinstance(self.stage, Alerter):
                 self.stage.close(0)
+            elif components.reads_store(self.stage.name):
+                kinds.close(self.stage, finished=False)
             elif started and components.is_outer(self.stage.name):
                 self._sign_off()
         except Exception as error:

@@ -64,7 +64,7 @@ def _stored_url(value: object) -> str:
     return url
 
 
-def _variable(value: object) -> str:
+def variable(value: object) -> str:
     if not isinstance(value, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
         raise BadValueError(
             'expected the name of an environment variable in capitals, such as "ALERT_TOKEN", '
@@ -90,10 +90,10 @@ RECEIVERS = Rules(
     {
         "name": text,
         "webhook": _stored_url,
-        "webhook_env": _variable,
+        "webhook_env": variable,
         "alertmanager": _stored_url,
-        "alertmanager_env": _variable,
-        "token_env": _variable,
+        "alertmanager_env": variable,
+        "token_env": variable,
         "severities": several(text),
     },
     named_by=("name",),

@@ -10,7 +10,7 @@ from typing import Any
 import xxhash
 
 from channel.errors import ConfigError
-from channel.plan import formulas, sites, thresholds
+from channel.plan import formulas, reports, sites, thresholds
 from channel.plan.model import Plan
 from channel.plan.rules import Rules
 from channel.plan.sections import RULES, SETTINGS
@@ -100,13 +100,15 @@ def _linked(plan: Plan, path: Path) -> Plan:
         with _at(place("canister", number, canister, "path")):
             sites.check_place(canister, plan.canisters[: number - 1], path.parent.parent)
     # Canisters and topics share staging/do and the names collector.NAME.
-    for tables in (("canister", "kafka"), ("preaggregator",)):
+    for tables in (("canister", "kafka"), ("preaggregator",), ("database",), ("report",)):
         named: list[tuple[str, str]] = []
         for table in tables:
             for number, entry in enumerate(getattr(plan, RULES[table].field), 1):
                 with _at(place(table, number, entry, "name")):
                     sites.check_distinct(entry.name, named)
                 named.append((table, entry.name))
+    with _at(f"{path}: [smtp]"):
+        reports.check_smtp(plan)
     with _at(f"{path}: [[formula]]"):
         return replace(plan, formulas=formulas.in_order(plan.formulas))
 

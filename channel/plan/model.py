@@ -11,7 +11,10 @@ from channel.units import DAY, HOUR, MINUTE
 
 if TYPE_CHECKING:
     from channel.plan.alerts import Receiver
+    from channel.plan.database import Database
+    from channel.plan.exports import Export
     from channel.plan.kafka import Topic
+    from channel.plan.reports import ReportSet
 
 Column = str | int  # a name, or a position from 1
 
@@ -121,6 +124,10 @@ class Plan:
     canisters: tuple[Canister, ...] = ()
     preaggregators: tuple[Preaggregator, ...] = ()
     topics: tuple["Topic", ...] = ()
+    databases: tuple["Database", ...] = ()
+    exports: tuple["Export", ...] = ()
+    reports: tuple["ReportSet", ...] = ()
+    smtp: tuple[tuple[str, str | int], ...] = ()  # the keys of `[smtp]` that are set
     # For each canister, the number of the plan that gave it its owner. The pbl fills this in.
     tenures: tuple[tuple[str, int], ...] = ()
     wait: int = 15 * MINUTE  # after an hour's end, before `hours` names the missing sources

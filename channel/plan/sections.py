@@ -8,9 +8,12 @@ from typing import Any
 
 from channel.plan import formulas, thresholds, values
 from channel.plan.alerts import RECEIVERS
+from channel.plan.database import DATABASES
 from channel.plan.durations import duration
+from channel.plan.exports import EXPORTS
 from channel.plan.kafka import TOPICS
 from channel.plan.model import FORMATS, Formula, Group, Metric, Source, Threshold
+from channel.plan.reports import REPORT_SETS, SMTP
 from channel.plan.rules import Rules, Settings
 from channel.plan.sites import CANISTERS, PREAGGREGATORS
 from channel.plan.sizes import size
@@ -88,6 +91,7 @@ SETTINGS = {
         },
     ),
     "staging": Settings({"reserve": size, "done_age": duration, "done_size": size}),
+    "smtp": SMTP,
 }
 
 RULES = {
@@ -178,4 +182,7 @@ RULES = {
     "canister": CANISTERS,
     "preaggregator": PREAGGREGATORS,
     "kafka": TOPICS,
+    "database": DATABASES,
+    "export": EXPORTS,
+    "report": REPORT_SETS,
 }

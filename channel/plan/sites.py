@@ -9,13 +9,7 @@ from channel.plan.durations import duration
 from channel.plan.locations import check_location, parse_location
 from channel.plan.model import SAFE_NAME, Canister, Plan, Preaggregator
 from channel.plan.rules import Rules
-from channel.plan.values import BadValueError, did_you_mean, shown, text
-
-
-def _flag(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise BadValueError(f"expected true or false, found {shown(value)}.")
-    return value
+from channel.plan.values import BadValueError, did_you_mean, flag, shown, text
 
 
 def _name(value: object) -> str:
@@ -91,7 +85,7 @@ CANISTERS = Rules(
 PREAGGREGATORS = Rules(
     "preaggregators",
     Preaggregator,
-    {"name": _name, "active": _flag, "path": _location, "every": duration},
+    {"name": _name, "active": flag, "path": _location, "every": duration},
     named_by=("name",),
     required={"name": "ams"},
 )

@@ -48,6 +48,12 @@ def text(value: object) -> str:
     return value
 
 
+def flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise BadValueError(f"expected true or false, found {shown(value)}.")
+    return value
+
+
 def number(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise _wrong("a number, such as 90 or 0.5", value, _unquote(value))

@@ -150,7 +150,12 @@ def test_every_field_of_the_model_has_a_key():
     reached = {rules.field for rules in RULES.values()}
     reached |= {settings.field_of(key) for settings in SETTINGS.values() for key in settings.keys}
 
-    assert reached == {field.name for field in fields(Plan)} - {"number", "inventory", "declared", "tenures"}
+    assert reached == {field.name for field in fields(Plan)} - {
+        "number",
+        "inventory",
+        "declared",
+        "tenures",
+    }
     for rules in RULES.values():
         assert set(map(rules.field_of, rules.keys)) == {field.name for field in fields(rules.model)}
 
@@ -159,8 +164,8 @@ def test_every_field_of_the_model_has_a_key():
 def test_every_key_is_documented_under_its_table(name, section):
     page = (REPOSITORY / "docs/configuration.md").read_text(encoding="utf-8")
     [part] = [part for part in page.split("\n## ") if f"[{name}]" in part.partition("\n")[0]]
-    if name == "alert":
-        part = (REPOSITORY / "docs/alerts.md").read_text(encoding="utf-8")
+    if elsewhere := re.search(r"\((\S+\.md)\)\shas\sthe\skeys", part):
+        part = (REPOSITORY / "docs" / elsewhere[1]).read_text(encoding="utf-8")
 
     assert [key for key in section.keys if not re.search(rf"\n\|[^|]*`{key}`[^|]*\|", part)] == []
 

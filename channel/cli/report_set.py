@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from channel.cli.options import home_option
+
+
+@click.command("report-set")
+@click.argument("name")
+@click.option(
+    "--as-of", metavar="TIME", help="Cover what a run at this time would.  [default: now]"
+)
+@click.option(
+    "--folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write only to this folder, and send no email.",
+)
+@home_option
+def command(name: str, as_of: str | None, folder: Path | None, home: Path) -> None:
+    """Run a [[report]] of conf/ at once. Its schedule is not affected."""
+    from channel.schedules import run_now
+
+    for place in run_now(home, name, as_of=as_of, folder=folder):
+        click.echo(place)
