@@ -106,6 +106,7 @@ def series(channel: Channel, given: Parameters) -> Answer:
         "from": iso(span.start),
         "to": iso(span.end),
         "grain": found.schema.metadata[b"grain"].decode(),
+        "per_second": channel.plan.kind(metric) == "counter",
         **_points(found, span),
         "thresholds": [_threshold(rule) for rule in rules],
     }

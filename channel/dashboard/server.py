@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 from pathlib import Path
 
-import waitress
+from waitress.server import create_server
 
 from channel.api import Channel
 from channel.dashboard.access import Access
@@ -27,7 +27,7 @@ def serve(
         ) from None
     # One page asks for more files at once than there are threads, which is no cause for a warning.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    server = waitress.create_server(
+    server = create_server(
         app,
         sockets=[listener],
         threads=4,

@@ -14,12 +14,14 @@ export async function chart(asked, about) {
   const given = { ...asked, metric: asked.metric ?? metrics[0] };
   if (!given.metric) return [title, card(null, quiet("There are no samples under this name."))];
   const query = { ...subject, metric: given.metric, ...spanOf(given) };
+  const inRange = query.from || query.to ? query : { ...query, range: query.range ?? "24h" };
   const [found, crossed] = await Promise.all([
     ask("series", query).catch(mistake),
-    given.resource && ask("violations", { ...query, range: query.from || query.to ? null : (query.range ?? "24h") }).catch(mistake),
+    given.resource && ask("violations", inRange).catch(mistake),
   ]);
   const controls = box("controls",
     select("Metric", "metric", metrics, given),
+    found.per_second && quiet("per second"),
     given.group && link("Rank its members", "top", query),
     ranges(["1h", "6h", "24h", "7d", "30d", "90d", "1y"], given));
   if (found.mistake) return [title, controls, notice(found.mistake, "warn")];

@@ -41,7 +41,7 @@ function tiles(status, about) {
     tile("Newest reading", when(about.newest), about.newest && `${duration(age)} ago`),
     tile("Files waiting", whole(total(components, "waiting")), bytes(total(components, "waiting_bytes"))),
     tile("Open violations", link(whole(total(open, "count")), "violations"),
-      `on ${plural(open.length, "threshold")}`, grave ? "bad" : open.length ? "warn" : ""),
+      open.length ? `on ${plural(open.length, "threshold")}` : "all within limits", grave ? "bad" : open.length ? "warn" : ""),
     tile("Refused files", link(whole(refused), "files"),
       `${plural(status.files_with_rejects, "file")} with rows set aside`, refused ? "warn" : ""));
 }

@@ -28,8 +28,14 @@ function report(message) {
   error.hidden = !message;
 }
 
+// A refresh waits while someone chooses, points or selects, but not for a mouse left lying there.
+let touched = 0;
+for (const type of ["pointermove", "pointerdown", "keydown"]) {
+  addEventListener(type, () => (touched = Date.now()));
+}
 const inUse = () =>
-  main.querySelector("input:focus, select:focus, .u-over:hover") || !getSelection().isCollapsed;
+  Date.now() - touched < 60_000 &&
+  (main.querySelector("select:focus, .u-over:hover") || !getSelection().isCollapsed);
 
 async function refresh(isFirst) {
   try {
@@ -62,6 +68,7 @@ function askForToken() {
   main.classList.remove("stale");
   main.replaceChildren(
     el("form", { className: "card sign-in", onsubmit },
+      el("input", { autocomplete: "username", value: "channel", hidden: true }), // for password managers
       el("h1", {}, "Sign in"), el("label", {}, "Token", field), el("button", {}, "Sign in")),
   );
   field.focus();
