@@ -19,24 +19,27 @@ from channel.store.compaction import keys_in
 from channel.store.tables import READINGS, SORTED_RUNS, Table
 
 
-def grouped(deliveries: Iterable[Delivery], calendar: Calendar) -> Iterator[list[Delivery]]:
+def grouped(
+    deliveries: Iterable[Delivery], calendar: Calendar
+) -> Iterator[tuple[list[Delivery], bool]]:
     """Deliveries to commit together. Cuts fall between hours where they can, so that each hour
-    is summarised once."""
+    is summarised once. With each group comes whether its last hour goes on in the next."""
     group: list[Delivery] = []
     rows, latest = 0, 0
     for delivery in deliveries:
         full = len(group) >= tuning.BATCH_FILES or rows + delivery.readings > tuning.BATCH_ROWS
-        if not full and rows >= tuning.BATCH_ROWS // 2 and delivery.readings:
+        goes_on = False
+        if rows >= tuning.BATCH_ROWS // 2 and delivery.readings:
             ended, begins = calendar.hour(np.array([latest, delivery.earliest]))
-            full = begins > ended
+            full, goes_on = full or begins > ended, bool(begins == ended)
         if group and (full or delivery.spilled or group[0].spilled):
-            yield group
+            yield group, goes_on
             group, rows = [], 0
         latest = max(latest, delivery.latest) if rows else delivery.latest
         group.append(delivery)
         rows += delivery.readings
     if group:
-        yield group
+        yield group, False
 
 
 def pieces(group: Sequence[Delivery], calendar: Calendar) -> Iterator[list[Frame]]:

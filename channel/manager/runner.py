@@ -9,6 +9,7 @@ from channel.spool import parcels
 from channel.spool.home import Home
 from channel.stages.alerter import LINGER, Alerter
 from channel.stages.base import Stage
+from channel.stages.collector import Collector
 
 _PATIENCE = 1.0  # seconds
 
@@ -109,10 +110,16 @@ class Runner:
                 # What reads the store goes after it.
                 ahead = self._workers - {name, "alerter", *self._readers}
                 early = name in ("dldr", *self._readers) and not ahead <= self._idle
+                # Likewise, an hour that fills several batches is best taken whole.
+                early |= name.startswith("cme.") and self._in_mid_hour()
                 if name not in self._idle and not early:
                     return self._commits
                 self._news.wait()
         return None
+
+    def _in_mid_hour(self) -> bool:
+        collectors = (stage for stage in self.stages if isinstance(stage, Collector))
+        return "collector" not in self._idle and any(stage.in_mid_hour for stage in collectors)
 
     def _pace(self) -> None:
         """Hold the collector briefly while later stages catch up, so that they find its rows

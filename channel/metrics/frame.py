@@ -139,11 +139,11 @@ class Frame:
         frame = self.renamed(resources, codes_in(self.resources, resources))
         return frame.where(frame.resource >= 0)
 
-    def renamed(self, resources: pa.StringArray, codes: Ints) -> "Frame":
-        """The same rows under other names, given each present name's code among them."""
-        shift = codes[:1]
-        if not np.array_equal(codes, np.arange(len(codes)) + shift):
-            return replace(self, resources=resources, resource=codes.take(self.resource))
+    def renamed(self, resources: pa.StringArray, codes: Ints, first: int = 0) -> "Frame":
+        """The same rows under other names, given the new code for each code from `first` on."""
+        if not np.array_equal(codes, np.arange(len(codes)) + codes[:1]):
+            return replace(self, resources=resources, resource=codes.take(self.resource - first))
+        shift = codes[:1] - first
         if shift.any():
             return replace(self, resources=resources, resource=self.resource + shift)
         return self._same_series(resources=resources)

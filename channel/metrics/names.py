@@ -1,5 +1,6 @@
 """Names as small integers: indices into a sorted array of the distinct names."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -20,6 +21,12 @@ def codes_in(names: pa.StringArray, vocabulary: pa.StringArray) -> Ints:
         return np.arange(len(names), dtype=np.int32)
     codes: Ints = pc.index_in(names, value_set=vocabulary).fill_null(-1).to_numpy()
     return codes
+
+
+def names_between(names: pa.StringArray, lowest: str, highest: str) -> tuple[int, int]:
+    """The range of sorted names that lie between these two, both included."""
+    text = pa.StringScalar.as_py
+    return bisect_left(names, lowest, key=text), bisect_right(names, highest, key=text)
 
 
 def unite(

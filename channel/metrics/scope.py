@@ -1,6 +1,5 @@
 """Which resources, over which stretches of time: the unit of reading, replacing and rerunning."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ import pyarrow as pa
 from channel.arrays import Flags, Ints
 from channel.metrics import runs
 from channel.metrics.frame import NO_NAMES, Frame
-from channel.metrics.names import codes_in, unite
+from channel.metrics.names import codes_in, names_between, unite
 from channel.units import ALWAYS, DAY, NEVER
 
 EVERY_METRIC = pa.array(["*"])
@@ -127,12 +126,10 @@ class Scope:
 
     def codes_between(self, lowest: str, highest: str) -> tuple[int, int]:
         """The range of codes whose names lie between these two, both included."""
-        names, text = self.resources, pa.StringScalar.as_py
-        if not len(names) or highest < self._ends[0] or lowest > self._ends[1]:
+        if not len(self.resources) or highest < self._ends[0] or lowest > self._ends[1]:
             return 0, 0
         if (lowest, highest) not in self._spans:
-            span = bisect_left(names, lowest, key=text), bisect_right(names, highest, key=text)
-            self._spans[lowest, highest] = span
+            self._spans[lowest, highest] = names_between(self.resources, lowest, highest)
         return self._spans[lowest, highest]
 
     def meets(self, codes: tuple[int, int], first: int, last: int) -> bool:

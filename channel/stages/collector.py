@@ -41,6 +41,7 @@ class Collector(Stage):
     def __init__(self, home: Home, name: str) -> None:
         super().__init__(home, name)
         self._memo = KeyMemo()
+        self.in_mid_hour = False  # whether the next batch goes on with the last one's hour
         self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
     def work(self) -> bool:
@@ -149,8 +150,12 @@ class Collector(Stage):
 
             jobs = enumerate(found, self.home.memory(self.name).get("file", 0) + 1)
             with closing(parallel.stream(read, jobs, weight)) as deliveries:
-                for group in batches.grouped(filter(None, deliveries), Calendar(plan.timezone)):
-                    self.pace()
+                for group, goes_on in batches.grouped(
+                    filter(None, deliveries), Calendar(plan.timezone)
+                ):
+                    if not self.in_mid_hour:
+                        self.pace()
+                    self.in_mid_hour = goes_on
                     if declared := {m for one in group for m in one.counters} - {*plan.declared}:
                         plan = plans.declare(self.home, declared)
                         sorter = batches.Sorter(plan)
@@ -163,6 +168,7 @@ class Collector(Stage):
                     worked = True
                     if self.stopping.is_set() or count < len(group):
                         break
+        self.in_mid_hour = False
         # The parser's memory is in a pool of its own, which the later stages cannot use.
         pa.default_memory_pool().release_unused()
         return worked

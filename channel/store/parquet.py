@@ -22,7 +22,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from channel import tuning
-from channel.arrays import Ints
+from channel.arrays import Floats, Ints
 from channel.errors import ChannelError
 from channel.metrics import runs
 from channel.metrics.frame import Frame
@@ -38,6 +38,7 @@ FOOTER_KEY = "channel"
 # divide at this many, which is about a slice's worth of a day.
 _ALIKE = 1024
 
+_SAMPLE = 30_000  # values enough to tell how to encode a column
 _NAMES = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -86,7 +87,7 @@ def write(
         [table.time, *(pa.field(name, _NAMES, nullable=False) for name in names), *table.columns]
     )
     tile_id = secrets.token_hex(8)
-    edges = cuts(frame, tuning.ROW_GROUP_ROWS // table.weight, alike=not packed)
+    edges = cuts(frame, _row_group_rows(table, frame, packed), alike=not packed)
     groups = _row_groups(frame, edges)
     times = to_arrow(frame.time, table.time)
     coded = [(frame.resource, frame.resources), (frame.metric, frame.metrics)][: len(names)]
@@ -102,7 +103,7 @@ def write(
         write_page_checksum=True,
         write_batch_size=1 << 16,
         dictionary_pagesize_limit=1 << 30,
-        **_encodings(table, names, packed),
+        **_encodings(table, names, frame, packed),
     ) as writer:
         for start, stop in pairwise(edges):
             rows = slice(start, stop)
@@ -185,13 +186,37 @@ def _row_groups(frame: Frame, edges: list[int]) -> list[RowGroup]:
     return list(map(RowGroup, lowest, highest, first, last, (stops - starts).tolist()))
 
 
-def _encodings(table: Table, names: list[str], packed: bool) -> dict[str, Any]:
-    texts = [field.name for field in table.columns if field.type == pa.string()]
+def _encodings(table: Table, names: list[str], frame: Frame, packed: bool) -> dict[str, Any]:
+    coded = names + [f.name for f in table.columns if f.type == pa.string() or f.name == "members"]
     # Measurements compress slowly and little. The other columns all but vanish.
     measured = [f.name for f in table.columns if f.type == pa.float64() and f.name != "seconds"]
-    codecs = {f.name: "none" if f.name in measured else "lz4" for f in table.columns}
-    codecs |= dict.fromkeys([table.time.name, *names], "lz4")
-    return {"use_dictionary": names + texts, "compression": "zstd" if packed else codecs}
+    if not packed:
+        others = (table.time.name, *names, *(field.name for field in table.columns))
+        codecs = dict.fromkeys(others, "lz4") | dict.fromkeys(measured, "none")
+        return {"use_dictionary": coded, "compression": codecs}
+    repeating = [name for name in measured if name in frame.columns and _repeats(frame[name])]
+    return {
+        "use_dictionary": coded + repeating + ["file"],
+        "column_encoding": {
+            name: "BYTE_STREAM_SPLIT" for name in measured if name not in repeating
+        },
+        "compression": "zstd",
+        "data_page_size": 8 << 20,
+        "max_rows_per_page": 1 << 20,
+    }
+
+
+def _repeats(values: Floats) -> bool:
+    """Whether a dictionary pays, as it does for gauges with few decimals. Other numbers, such as
+    counters', shrink most with their bytes split into planes, the upper ones nearly constant."""
+    sample = np.sort(values[:: len(values) // _SAMPLE + 1])
+    return bool(np.count_nonzero(sample[1:] == sample[:-1]) * 3 > len(sample))
+
+
+def _row_group_rows(table: Table, frame: Frame, packed: bool) -> int:
+    """Each row group repeats its dictionary, so packed readings with one share a large group."""
+    shared = packed and "file" in frame.columns and _repeats(frame["value"])
+    return tuning.TILE_ROWS if shared else tuning.ROW_GROUP_ROWS // table.weight
 
 
 def _dictionary(codes: Ints, names: pa.StringArray) -> pa.DictionaryArray:

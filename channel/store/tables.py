@@ -40,10 +40,15 @@ class Table:
     # Whether rows are gone too soon for packing to pay.
     fleeting: bool = False
 
-    def partitions(self, time: Ints) -> Ints:
-        """A number for the partition of each instant."""
+    def partition_starts(self, time: Ints) -> Ints:
+        """The start of each partition from the first of these instants to the last."""
+        first, last = int(time.min()), int(time.max())
+        if last >= NEVER:
+            dated = time[time < NEVER]
+            return np.append(self.partition_starts(dated) if len(dated) else dated, NEVER)
         unit = "datetime64[M]" if self.partition == "month" else "datetime64[Y]"
-        return time.view("datetime64[us]").astype(unit).view(np.int64)
+        low, high = np.array([first, last], "datetime64[us]").astype(unit).view(np.int64)
+        return np.arange(low, high + 1).view(unit).astype("datetime64[us]").view(np.int64)
 
     def partition_name(self, instant: int) -> str:
         if instant >= NEVER:

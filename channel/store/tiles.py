@@ -20,8 +20,9 @@ import pyarrow as pa
 
 from channel import tuning
 from channel.errors import ChannelError
+from channel.metrics import runs
 from channel.metrics.frame import NO_NAMES, Frame, merge
-from channel.metrics.names import codes_in
+from channel.metrics.names import codes_in, names_between
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit
 from channel.spool.parcels import Shard
@@ -141,15 +142,19 @@ def pieces(tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None)
 
 def _inside(frame: Frame, scope: Scope, span: tuple[int, int], first: int, last: int) -> Frame:
     """The rows in scope of a frame whose names lie in a span of its codes, coded as it is."""
-    codes = codes_in(frame.resources, scope.resources[span[0] : span[1]])
+    wanted = scope.resources[span[0] : span[1]]
+    skipped, stop = 0, len(frame.resources)
+    if stop > len(wanted):
+        skipped, stop = names_between(frame.resources, wanted[0].as_py(), wanted[-1].as_py())
+    codes = codes_in(frame.resources[skipped:stop], wanted)
     known = np.flatnonzero(codes >= 0)
     if not len(known):
         return frame.part(0, 0)
-    codes = np.where(codes < 0, -1, codes + span[0]).astype(np.int32)
-    low, high = known[0], known[-1] + 1
-    frame = frame.part(*np.searchsorted(frame.resource, np.array([low, high], np.int32)))
-    frame = frame.renamed(scope.resources, codes)
-    if scope.covers(codes[low:high], first, last):
+    codes = np.where(codes < 0, -1, codes + span[0]).astype(np.int32)[known[0] : known[-1] + 1]
+    ends = np.array([skipped + known[0], skipped + known[-1] + 1], np.int32)
+    frame = frame.part(*np.searchsorted(frame.resource, ends))
+    frame = frame.renamed(scope.resources, codes, int(ends[0]))
+    if scope.covers(codes, first, last):
         return frame
     return frame.where(scope.holds(frame.resource, frame.time))
 
@@ -157,13 +162,12 @@ def _inside(frame: Frame, scope: Scope, span: tuple[int, int], first: int, last:
 def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
     if not len(frame):
         return
-    first, last = table.partitions(np.array([frame.time.min(), frame.time.max()]))
-    if first == last:
+    starts = table.partition_starts(frame.time)
+    if len(starts) == 1:
         yield frame
         return
-    partition = table.partitions(frame.time)
-    order = np.argsort(partition, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(partition[order])) + 1):
+    order, firsts = runs.grouped(np.searchsorted(starts, frame.time, side="right"))
+    for rows in np.split(order, firsts[1:]):
         yield frame.take(rows)
 
 
