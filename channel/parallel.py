@@ -1,10 +1,11 @@
-"""Threads for array work, which releases the interpreter's lock."""
+"""Work shared out: over threads, since array work releases the interpreter's lock, or a cluster."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -13,7 +14,30 @@ R = TypeVar("R")
 _MOST_THREADS = 8
 
 
+class Cluster(Protocol):
+    def stream(
+        self, work: Callable[[T], R], items: Iterable[T], urgent: bool = False
+    ) -> Generator[R]: ...
+
+
+cluster: Cluster | None = None  # set while a command is connected to one
+_one_thread = threading.local()
+
+
+def stay_on_one_thread() -> None:
+    """From now on, whatever this thread asks for here it does itself."""
+    _one_thread.on = True
+
+
+def scatter(work: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
+    """Results in order, from the cluster if there is one. The work must change nothing in memory,
+    and nothing on disk but new files aside, since it may be done elsewhere and more than once."""
+    return cluster.stream(work, items) if cluster else stream(work, items)
+
+
 def threads() -> int:
+    if hasattr(_one_thread, "on"):
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_THREADS)
 
@@ -22,6 +46,9 @@ def stream(
     work: Callable[[T], R], items: Iterable[T], weight: Callable[[T], float] = lambda _: 1.0
 ) -> Generator[R]:
     """Results in order, worked out ahead while the weights in hand are within the thread count."""
+    if hasattr(_one_thread, "on"):
+        yield from map(work, items)
+        return
     ahead: deque[tuple[Future[R], float]] = deque()
     width = threads()
     held = 0.0
@@ -43,7 +70,7 @@ def stream(
 def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Every result, in order. A single item is worked on the calling thread."""
     items = list(items)
-    if len(items) < 2:
+    if len(items) < 2 or threads() == 1:
         return [work(item) for item in items]
     with ThreadPoolExecutor(threads()) as pool:
         return list(pool.map(work, items))

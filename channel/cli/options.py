@@ -19,3 +19,12 @@ home_option = click.option(
     callback=_home,
     help="The channel's home.  [default: CHANNEL_HOME, or the current folder]",
 )
+
+
+scheduler_option = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    envvar="CHANNEL_SCHEDULER",
+    show_envvar=True,
+    help="Do the work on this Dask cluster, whose workers share the home's file system.",
+)

@@ -87,7 +87,8 @@ def _replace(
         return draft.write(summaries, summary) + publish(summary, "day") if len(summary) else []
 
     instants = changed.mapped(calendar.day, calendar.day_end)
-    new = parallel.each(daily, slices.of(draft.covering(sources, instants), instants, calendar.day))
+    jobs = slices.of(draft.covering(sources, instants), instants, calendar.day)
+    new = list(parallel.scatter(daily, jobs))
     draft.delete(summaries, dates["day"])
     draft.replace(published["day"], dates["day"], [tile for written in new for tile in written])
 
@@ -101,7 +102,7 @@ def _replace(
                 written += publish(aggregates.rolled_up(own, period(own.time, length)), length)
         return written
 
-    new = parallel.each(longer, slices.by_resource(found, both))
+    new = list(parallel.scatter(longer, slices.by_resource(found, both)))
     for length in ("week", "month"):
         table = published[length]
         draft.replace(

@@ -61,19 +61,19 @@ class Sorter:
     Regular polls give the very same key columns batch after batch, so the last order is kept.
     """
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self) -> None:
         self._keys: list[object] = []
         self._orders: dict[tuple[Shard, Table], Frame] = {}
 
     def cut(
-        self, frames: Sequence[Frame], subchannels: int
+        self, plan: Plan, frames: Sequence[Frame], subchannels: int
     ) -> Iterator[tuple[Shard, Table, Frame]]:
         rows = join(
             [Frame.empty(), *(f.only("value", "exact", "file", "part") for f in frames)],
             names_in_order=False,
         )
         keys = [
+            plan,
             subchannels,
             *(k for f in frames for k in (f.resources, f.resource, f.metrics, f.metric)),
         ]
@@ -82,7 +82,7 @@ class Sorter:
             owner = subchannels_of(order.resources, subchannels).take(order.series.resource)
             self._keys, self._orders = keys, {}
             for number in np.unique(owner).tolist():
-                own = kinds.split(self._plan, order.of_series(owner == number))
+                own = kinds.split(plan, order.of_series(owner == number))
                 for table, part in zip(READINGS, own, strict=True):
                     self._orders[Shard(number, subchannels), table] = part
         for (shard, table), order in self._orders.items():

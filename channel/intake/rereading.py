@@ -42,7 +42,7 @@ def share(
     piece = next(islice(batches.pieces(group, Calendar(plan.timezone)), receipt.piece, None), [])
     if not lost and sum(map(len, piece)) != receipt.readings:
         return [], [one.id for one in group]
-    cut = batches.Sorter(plan).cut(piece, shard.of)
+    cut = batches.Sorter().cut(plan, piece, shard.of)
     own = [(table, rows) for owner, table, rows in cut if owner == shard]
     return [(table, Clashes().removed_from(rows, piece)) for table, rows in own], lost
 

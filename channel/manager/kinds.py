@@ -1,5 +1,6 @@
 """The kinds of component. One named KIND or KIND.NAME is a stage of that kind."""
 
+from channel import parallel
 from channel.manager import components
 from channel.spool.home import Home
 from channel.stages.alerter import Alerter
@@ -35,7 +36,12 @@ def stage(home: Home, name: str) -> Stage:
         from channel.stages.reporter import Reporter
 
         return Reporter(home, name)
-    return _STAGES[name.partition(".")[0]](home, name)
+    kind = name.partition(".")[0]
+    if parallel.cluster and kind in ("collector", "cme", "ldr"):
+        from channel.cluster.stages import RemoteStage, ScatteringCollector
+
+        return (ScatteringCollector if kind == "collector" else RemoteStage)(home, name)
+    return _STAGES[kind](home, name)
 
 
 def close(made: Stage, finished: bool) -> None:

@@ -49,7 +49,7 @@ class Commit:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._begun and not self._journalled:
+        if not self._journalled and self._folder.exists():
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def aside(self) -> Path:

@@ -40,7 +40,7 @@ _REPLAYS_KEPT = 50
 class Collector(Stage):
     def __init__(self, home: Home, name: str) -> None:
         super().__init__(home, name)
-        self._memo = KeyMemo()
+        self._memo, self._sorter = KeyMemo(), batches.Sorter()
         self.in_mid_hour = False  # whether the next batch goes on with the last one's hour
         self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
@@ -124,7 +124,6 @@ class Collector(Stage):
             found = list(islice(filter(delivery.is_ready, found), self.limit))
         if not found:
             return False
-        worked = False
         for folder in {self.trays.done, self.home.failed, *(one.path.parent for one in found)}:
             arrivals.check_movable(folder)
         plan = plans.current(self.home)
@@ -138,8 +137,18 @@ class Collector(Stage):
             return False
         self.take_up(map(_key, found))
         notes.clear_stale(self.home.failed, found)
-        sorter = batches.Sorter(plan)
-        horizon = retention.first_open_day(plan, self.home.memory(self.name).get("horizon", ALWAYS))
+        return self.load_all(plan, found)
+
+    def recall(self) -> dict[str, Any]:
+        return self.home.memory(self.name)
+
+    def new_commit(self) -> Commit:
+        return Commit(self.home, self.name)
+
+    def load_all(self, plan: Plan, found: Sequence[Arrival]) -> bool:
+        """Read these files, and commit them batch by batch."""
+        worked = False
+        horizon = retention.first_open_day(plan, self.recall().get("horizon", ALWAYS))
         with Commit(self.home, self.name) as scratch:
 
             def read(job: tuple[int, Arrival]) -> Delivery | None:
@@ -148,7 +157,7 @@ class Collector(Stage):
             def weight(job: tuple[int, Arrival]) -> float:
                 return min(max(job[1].status.st_size / _READ_AHEAD, 1 / 64), 1)
 
-            jobs = enumerate(found, self.home.memory(self.name).get("file", 0) + 1)
+            jobs = enumerate(found, self.recall().get("file", 0) + 1)
             with closing(parallel.stream(read, jobs, weight)) as deliveries:
                 for group, goes_on in batches.grouped(
                     filter(None, deliveries), Calendar(plan.timezone)
@@ -158,12 +167,11 @@ class Collector(Stage):
                     self.in_mid_hour = goes_on
                     if declared := {m for one in group for m in one.counters} - {*plan.declared}:
                         plan = plans.declare(self.home, declared)
-                        sorter = batches.Sorter(plan)
                     count = self._affordable(plan, [disk.cost(one.readings) for one in group])
                     if not count:
                         self._unfit = _key(group[0].arrival), disk.cost(group[0].readings)
                         break
-                    while not self._load(plan, sorter, group[:count]):
+                    while not self._load(plan, group[:count]):
                         continue
                     worked = True
                     if self.stopping.is_set() or count < len(group):
@@ -189,7 +197,7 @@ class Collector(Stage):
                 with Commit(self.home, self.name) as scratch:
                     one = delivery.unread(arrival, number, plan, ALWAYS, self._memo, scratch)
                     one.refuse(reason)
-                    self._load(plan, batches.Sorter(plan), [one])
+                    self._load(plan, [one])
 
     def _take_back(self, found: Sequence[Arrival]) -> bool:
         memory, root, do = self.home.memory(self.name), self.home.root, self.trays.do
@@ -206,9 +214,9 @@ class Collector(Stage):
         self.tally["files that grew"] += len(back)
         return True
 
-    def _load(self, plan: Plan, sorter: batches.Sorter, group: Sequence[Delivery]) -> bool:
+    def _load(self, plan: Plan, group: Sequence[Delivery]) -> bool:
         """Commit a group. False, with nothing done, if one of its files has to be refused first."""
-        memory = self.home.memory(self.name)
+        memory = self.recall()
         memory["subchannels"] = self._subchannels(plan, memory)
         memory["file"] = group[-1].id
         memory["newest"] = max(memory.get("newest", ALWAYS), *(one.latest for one in group))
@@ -217,10 +225,10 @@ class Collector(Stage):
             memory["tenures"] = tenures | memory.get("tenures", {})
         clashes = Clashes()
         names = self._names(group)
-        with Commit(self.home, self.name) as commit:
+        with self.new_commit() as commit:
             for number, piece in enumerate(batches.pieces(group, Calendar(plan.timezone))):
                 before = clashes.readings.copy()
-                cut = sorter.cut(piece, memory["subchannels"])
+                cut = self._sorter.cut(plan, piece, memory["subchannels"])
                 batch = [
                     (shard, table, clashes.removed_from(rows, piece)) for shard, table, rows in cut
                 ]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,10 @@ class Draft(Snapshot):
         self.commit = commit
         self.loaded: Counter[str] = Counter()  # by `load`, in words for a summary
         self._targets: dict[Tile, Path] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process only writes aside, so it needs none of the listings."""
+        return vars(Draft(self.commit, self.shard))
 
     def write(self, table: Table, frame: Frame) -> list[Tile]:
         """Tiles aside, which are no part of the table until they are added."""

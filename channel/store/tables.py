@@ -1,5 +1,6 @@
 """Every table that is kept on disk. Those whose folders begin with `_` are the channel's own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -39,6 +40,10 @@ class Table:
     read_soon: bool = False
     # Whether rows are gone too soon for packing to pay.
     fleeting: bool = False
+
+    def __reduce__(self) -> tuple[Callable[[str], "Table"], tuple[str]]:
+        """Tables are told apart by identity, so another process must find its own."""
+        return _stored, (self.name,)
 
     def partition_starts(self, time: Ints) -> Ints:
         """The start of each partition from the first of these instants to the last."""
@@ -223,3 +228,7 @@ STORED = (
     MARKS,
     *STATE.values(),
 )
+
+
+def _stored(name: str) -> Table:
+    return next(table for table in STORED if table.name == name)

@@ -51,6 +51,10 @@ class Tile:
     def staged(table: Table, path: Path, shard: Shard) -> "Tile":
         return _described(table, path, parquet.read_footer(path).groups, shard)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process opens the file for itself."""
+        return {key: value for key, value in vars(self).items() if key not in ("file", "footer")}
+
     @cached_property
     def file(self) -> pa.NativeFile:
         """Once open, the tile can be read even after a commit has removed it."""

@@ -1,0 +1,1 @@
+"""Running the stages' work on Dask workers that share the home's file system."""

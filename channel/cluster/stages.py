@@ -1,0 +1,180 @@
+"""Stages whose work is done on the cluster. The daily loader needs none: it scatters its slices."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from channel import parallel, tuning
+from channel.errors import ChannelError
+from channel.faults import dispatches
+from channel.intake import growth
+from channel.intake.arrivals import Arrival
+from channel.plan.model import Plan
+from channel.spool.commit import Commit
+from channel.spool.home import Home
+from channel.stages.base import Stage
+from channel.stages.cme import MetricEngine
+from channel.stages.collector import Collector
+from channel.stages.ldr import HourlyLoader
+from channel.store import plans
+from channel.units import ALWAYS
+
+# About the bytes of a reading in a raw file. It sizes a task to one batch.
+_RAW_BYTES = 48
+# Batch numbers need only rise, so each task has a block of its own.
+_NUMBERS_PER_TASK = 1_000
+
+
+@dataclass
+class _Outcome:
+    worked: bool = False
+    paused: str | None = None
+    tally: Counter[str] = field(default_factory=Counter)
+    news: list[str] = field(default_factory=list)
+    commits: list["_Unfinished"] = field(default_factory=list)
+
+    def pass_to(self, stage: Stage) -> None:
+        stage.tally.update(self.tally)
+        for sentence in self.news:
+            stage.say(sentence)
+
+
+class RemoteStage(Stage):
+    """A subchannel's CME, or the ldr: each step is one task."""
+
+    def step(self) -> bool:
+        if not (due := dispatches.due(self.home, self.name)):
+            return False
+        assert parallel.cluster
+        (outcome,) = parallel.cluster.stream(partial(_step, self.home), [self.name], urgent=True)
+        outcome.pass_to(self)
+        self.paused = outcome.paused
+        # Even if this run of the task found nothing, a lost one may have done the work.
+        if dispatches.due(self.home, self.name) != due:
+            self.on_commit()
+        return outcome.worked
+
+    def work(self) -> bool:
+        raise NotImplementedError
+
+
+def _step(home: Home, name: str) -> _Outcome:
+    stage = HourlyLoader(home, name) if name == "ldr" else MetricEngine(home, name)
+    outcome = _Outcome(tally=stage.tally)
+    stage.say = outcome.news.append
+    outcome.worked, outcome.paused = stage.step(), stage.paused
+    return outcome
+
+
+class ScatteringCollector(Collector):
+    """Workers parse, sort and write batches aside. They are committed here, in the files' order."""
+
+    def load_all(self, plan: Plan, found: Sequence[Arrival]) -> bool:
+        memory = self.recall()
+        if memory.setdefault("subchannels", plan.subchannels) != plan.subchannels:
+            return super().load_all(plan, found)  # it must see the old subchannels drain
+        assert parallel.cluster
+        worked = False
+        prepare = partial(_prepare, self.home, plan.number)
+        for outcome in parallel.cluster.stream(prepare, _shares(found, memory)):
+            for commit in outcome.commits:
+                self._conclude(commit)
+            outcome.pass_to(self)
+            worked |= outcome.worked
+            if outcome.paused:
+                self.hold_off(outcome.paused)
+            if outcome.paused or self.stopping.is_set():
+                break
+        return worked
+
+    def _conclude(self, commit: "_Unfinished") -> None:
+        before, own = self.recall(), commit.memory
+        memory = before | own | {"newest": max(before.get("newest", ALWAYS), own["newest"])}
+        memory["taken"] = growth.watched(before, growth.watched(own))
+        if "tenures" in memory:
+            memory["tenures"] = own.get("tenures", {}) | before.get("tenures", {})
+        with commit.resumed() as whole:
+            whole.remember(memory)
+            self.finish(whole)
+
+
+def _shares(
+    found: Sequence[Arrival], memory: dict[str, Any]
+) -> Iterator[tuple[list[Arrival], dict[str, Any]]]:
+    """Runs of files, each with the collector's memory as its task should find it."""
+    memory = {"batch": 0, "file": 0} | memory | {"taken": []}
+    share: list[Arrival] = []
+    size = 0
+    for arrival in found:
+        if share and (
+            size + arrival.status.st_size > tuning.BATCH_ROWS * _RAW_BYTES
+            or len(share) == tuning.BATCH_FILES
+        ):
+            yield share, memory
+            memory = memory | {
+                "batch": memory["batch"] + _NUMBERS_PER_TASK,
+                "file": memory["file"] + len(share),
+            }
+            share, size = [], 0
+        share.append(arrival)
+        size += arrival.status.st_size
+    yield share, memory
+
+
+class _Unfinished(Commit):
+    """A commit whose files stay aside, for another process to finish."""
+
+    memory: dict[str, Any]
+
+    def remember(self, memory: dict[str, Any]) -> None:
+        self.memory = memory
+
+    def __exit__(self, *_: object) -> None:
+        """Whatever is never finished is cleared by the collector's next step."""
+
+    def resumed(self) -> Commit:
+        commit = Commit(self.home, self.stage)
+        vars(commit).update(vars(self))
+        return commit
+
+
+class _Preparer(Collector):
+    """A collector that commits nothing."""
+
+    memory: dict[str, Any]
+    outcome: _Outcome
+
+    def recall(self) -> dict[str, Any]:
+        return dict(self.memory)
+
+    def new_commit(self) -> Commit:
+        return _Unfinished(self.home, self.name)
+
+    def finish(self, commit: Commit, taken: object = ()) -> None:
+        assert isinstance(commit, _Unfinished)
+        self.memory = commit.memory
+        self.outcome.commits.append(commit)
+
+    def hold_off(self, reason: str) -> None:
+        self.outcome.paused = reason
+
+
+# A worker's thread keeps its collector, and with it what it has learnt of the polls' keys.
+_local = threading.local()
+
+
+def _prepare(home: Home, plan: int, job: tuple[list[Arrival], dict[str, Any]]) -> _Outcome:
+    if getattr(_local, "collector", None) is None or _local.collector.home != home:
+        _local.collector = _Preparer(home, "collector")
+    collector: _Preparer = _local.collector
+    outcome = collector.outcome = _Outcome()
+    collector.memory, collector.tally, collector.say = job[1], outcome.tally, outcome.news.append
+    outcome.worked = collector.load_all(plans.numbered(home, plan), job[0])
+    if collector.memory["batch"] > job[1]["batch"] + _NUMBERS_PER_TASK:
+        raise ChannelError(
+            f"{job[0][0].name} is too big for one task. Load it without --scheduler."
+        )
+    return outcome

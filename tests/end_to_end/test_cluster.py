@@ -1,0 +1,53 @@
+"""The same tables from a real Dask cluster on loopback, one of whose workers is killed."""
+
+import random
+import time
+
+import pytest
+from support import compare, scenario
+from support.cluster import dask_cluster
+from support.harness import finish
+
+pytest.importorskip("distributed", reason="the cluster extra is not installed")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with dask_cluster(tmp_path_factory.mktemp("dask"), workers=2) as running:
+        yield running
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_tables_equal_the_reference(home, cluster, seed):
+    story = scenario.generate(random.Random(seed))
+    reference = story.configure(home)
+    for number, file in enumerate(story.files):
+        scenario.deliver(file, home, reference)
+        if number == len(story.files) // 2:
+            home.process("run", "--scheduler", cluster.address, status=(0, 3))
+    home.process("run", "--scheduler", cluster.address, status=(0, 3))
+    compare.assert_tables(home, reference)
+
+
+@pytest.mark.parametrize("stage", ["collector", "cme.1"])
+def test_a_worker_killed_in_mid_task_loses_nothing(home, cluster, stage):
+    story = scenario.generate(random.Random(2))
+    reference = story.configure(home)
+    for file in story.files:
+        scenario.deliver(file, home, reference)
+    cluster.add_worker()
+
+    run = home.start("run", "--scheduler", cluster.address)
+    aside = home.staging / ".work" / f"{stage}.aside"
+    while not (victim := cluster.worker_with_files_in(aside)):
+        assert run.poll() is None, "the run ended before a worker was seen at work"
+        time.sleep(0.0005)
+    victim.kill()
+
+    assert finish(run, status=(0, 3))
+    compare.assert_tables(home, reference)
+
+
+def test_a_scheduler_that_cannot_be_named_is_a_clear_error(home):
+    outcome = home.process("run", "--scheduler", "nonsense://here", status=1)
+    assert "no Dask scheduler" in outcome.stderr

@@ -1,0 +1,55 @@
+"""A Dask scheduler and one-thread workers, each a process on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.workers = folder, []
+        about = folder / "scheduler.json"
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", about)
+        deadline = time.monotonic() + 60
+        while not (about.exists() and about.read_text().endswith("}")):
+            assert time.monotonic() < deadline, "the scheduler did not start"
+            time.sleep(0.05)
+        self.address = json.loads(about.read_text())["address"]
+
+    def add_worker(self):
+        from distributed import Client
+
+        options = ["--nthreads", "1", "--no-nanny", "--memory-limit", "0", "--preload", "channel.cluster.stages"]
+        self.workers.append(self._start("worker", self.address, *options))
+        with Client(self.address, set_as_default=False) as client:
+            client.wait_for_workers(sum(w.poll() is None for w in self.workers), timeout=60)
+
+    def worker_with_files_in(self, folder):
+        for worker in self.workers:
+            with suppress(OSError):
+                handles = Path(f"/proc/{worker.pid}/fd").iterdir()
+                if any(os.readlink(handle).startswith(str(folder)) for handle in handles):
+                    return worker
+        return None
+
+    def _start(self, role, *options):
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *options, *local]
+        return subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL)
+
+
+@contextmanager
+def dask_cluster(folder, workers):
+    cluster = Cluster(folder)
+    try:
+        for _ in range(workers):
+            cluster.add_worker()
+        yield cluster
+    finally:
+        for process in (*cluster.workers, cluster.scheduler):
+            process.kill()
+            process.wait()
