@@ -23,7 +23,15 @@ class Cluster:
     def add_worker(self):
         from distributed import Client
 
-        options = ["--nthreads", "1", "--no-nanny", "--memory-limit", "0", "--preload", "channel.cluster.stages"]
+        options = [
+            "--nthreads",
+            "1",
+            "--no-nanny",
+            "--memory-limit",
+            "0",
+            "--preload",
+            "channel.cluster.stages",
+        ]
         self.workers.append(self._start("worker", self.address, *options))
         with Client(self.address, set_as_default=False) as client:
             client.wait_for_workers(sum(w.poll() is None for w in self.workers), timeout=60)
