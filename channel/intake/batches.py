@@ -23,7 +23,7 @@ def grouped(
     deliveries: Iterable[Delivery], calendar: Calendar
 ) -> Iterator[tuple[list[Delivery], bool]]:
     """Deliveries to commit together. Cuts fall between hours where they can, so that each hour
-    is summarised once. With each group comes whether its last hour goes on in the next."""
+    is summarised once. With each group comes whether the next adds to hours that it reaches."""
     group: list[Delivery] = []
     rows, latest = 0, 0
     for delivery in deliveries:
@@ -31,7 +31,7 @@ def grouped(
         goes_on = False
         if rows >= tuning.BATCH_ROWS // 2 and delivery.readings:
             ended, begins = calendar.hour(np.array([latest, delivery.earliest]))
-            full, goes_on = full or begins > ended, bool(begins == ended)
+            full, goes_on = full or begins > ended, bool(begins <= ended)
         if group and (full or delivery.spilled or group[0].spilled):
             yield group, goes_on
             group, rows = [], 0

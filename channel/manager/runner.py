@@ -110,7 +110,8 @@ class Runner:
                 # What reads the store goes after it.
                 ahead = self._workers - {name, "alerter", *self._readers}
                 early = name in ("dldr", *self._readers) and not ahead <= self._idle
-                # Likewise, an hour that fills several batches is best taken whole.
+                early = name == "dldr" and not self._workers - {name, "alerter"} <= self._idle
+                # Likewise, hours that several batches add to are best taken whole.
                 early |= name.startswith("cme.") and self._in_mid_hour()
                 if name not in self._idle and not early:
                     return self._commits

@@ -41,7 +41,7 @@ class Collector(Stage):
     def __init__(self, home: Home, name: str) -> None:
         super().__init__(home, name)
         self._memo, self._sorter = KeyMemo(), batches.Sorter()
-        self.in_mid_hour = False  # whether the next batch goes on with the last one's hour
+        self.in_mid_hour = False  # whether the next batch adds to hours that were reached
         self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
     def work(self) -> bool:

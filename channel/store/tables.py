@@ -45,12 +45,12 @@ class Table:
         """Tables are told apart by identity, so another process must find its own."""
         return _stored, (self.name,)
 
-    def partition_starts(self, time: Ints) -> Ints:
+    def partition_starts(self, time: Ints, first: int, last: int) -> Ints:
         """The start of each partition from the first of these instants to the last."""
-        first, last = int(time.min()), int(time.max())
         if last >= NEVER:
             dated = time[time < NEVER]
-            return np.append(self.partition_starts(dated) if len(dated) else dated, NEVER)
+            starts = self.partition_starts(dated, first, int(dated.max())) if len(dated) else dated
+            return np.append(starts, NEVER)
         unit = "datetime64[M]" if self.partition == "month" else "datetime64[Y]"
         low, high = np.array([first, last], "datetime64[us]").astype(unit).view(np.int64)
         return np.arange(low, high + 1).view(unit).astype("datetime64[us]").view(np.int64)

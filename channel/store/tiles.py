@@ -27,8 +27,10 @@ from channel.metrics.scope import Scope
 from channel.spool.commit import Commit
 from channel.spool.parcels import Shard
 from channel.store import parquet, recent
-from channel.store.tables import Table
+from channel.store.tables import READINGS, Table
+from channel.units import DAY
 
+_FEW_DAYS = 4
 _NAME = re.compile(r"(-?\d+)_(-?\d+)_(\d+)_s(\d+)of(\d+)_(p?)[0-9a-f]+\.parquet")
 
 
@@ -166,7 +168,12 @@ def _inside(frame: Frame, scope: Scope, span: tuple[int, int], first: int, last:
 def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
     if not len(frame):
         return
-    starts = table.partition_starts(frame.time)
+    first, last = int(frame.time.min()), int(frame.time.max())
+    starts = table.partition_starts(frame.time, first, last)
+    if table in READINGS and first // DAY < last // DAY and len(frame) > tuning.TILE_ROWS // 8:
+        # A few late rows must not make a big tile look as if it covered their day too.
+        days = np.unique(frame.periods(lambda time: time // DAY)[1])
+        starts = days * DAY if len(days) <= _FEW_DAYS else starts
     if len(starts) == 1:
         yield frame
         return
