@@ -74,3 +74,16 @@ def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return [work(item) for item in items]
     with ThreadPoolExecutor(threads()) as pool:
         return list(pool.map(work, items))
+
+
+def ahead(items: Iterable[T]) -> Generator[T]:
+    """The items, each made on another thread while the caller works on the one before."""
+    if threads() == 1:
+        yield from items
+        return
+    source = ([item] for item in items)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, source, None)
+        while made := coming.result():
+            coming = pool.submit(next, source, None)
+            yield made[0]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from channel import tuning
+from channel import parallel, tuning
 from channel.engine import kinds
 from channel.intake.delivery import Delivery
 from channel.metrics.calendar import Calendar
@@ -48,11 +48,12 @@ def pieces(group: Sequence[Delivery], calendar: Calendar) -> Iterator[list[Frame
     if not spilled:
         yield [frame for delivery in group for frame in delivery.frames]
         return
-    for found, part in slices.of(spilled, Scope.between(keys_in(spilled)), calendar.hour):
-        # Tiles are read oldest first, but the later row of the file must come later.
-        frames = [tiles.read(SORTED_RUNS, [tile], part) for tile in spilled if tile in found]
-        if any(frames):
-            yield frames
+    # Tiles are read oldest first, but the later row of the file must come later.
+    sliced = (
+        [tiles.read(SORTED_RUNS, [tile], part) for tile in spilled if tile in found]
+        for found, part in slices.of(spilled, Scope.between(keys_in(spilled)), calendar.hour)
+    )
+    yield from filter(any, parallel.ahead(sliced))
 
 
 class Sorter:

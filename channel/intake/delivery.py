@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from channel import tuning
+from channel import parallel, tuning
 from channel.arrays import Array, Flags, Ints
 from channel.errors import ChannelError, RefusedFileError
 from channel.faults import causes
@@ -24,6 +24,7 @@ from channel.store.tables import SORTED_RUNS
 from channel.store.tiles import Tile
 from channel.units import ALWAYS, DAY, NEVER, iso, now
 
+_BIG_BYTES = 64 << 20
 _FORBIDDEN = "This user may not read the file. Change its permissions."
 
 
@@ -66,7 +67,9 @@ class Delivery:
     def read(self) -> None:
         """Take in the file, or refuse it. A fault of the machine is raised instead."""
         try:
-            for chunk in self.raw:
+            # A big file is spilled as it is read, which a second thread can do meanwhile.
+            is_big = self.arrival.status.st_size > _BIG_BYTES
+            for chunk in parallel.ahead(self.raw) if is_big else self.raw:
                 self._take(chunk)
         except Exception as error:
             self.refuse(self._refusal(error))
