@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from channel.cli.options import home_option
+from channel.cli.options import home_option, scheduler_option
 from channel.cli.render import tell
 from channel.cli.report import range_of, range_options
 
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 @click.option("--delimiter", help="In place of the comma, such as ';'.")
 @click.option("--exact-names", is_flag=True, help="In text, put no ' before =, +, - or @.")
 @click.option("--upload", metavar="FOLDER", help="Copy the file to a path, sftp://... or s3://...")
+@scheduler_option
 @home_option
 def command(
     name: str | None, month: datetime | None, out: Path | None, home: Path, **options: Any

@@ -17,8 +17,16 @@ home_option = click.option(
     "--home",
     type=click.Path(file_okay=False, path_type=Path),
     callback=_home,
+    is_eager=True,
     help="The channel's home.  [default: CHANNEL_HOME, or the current folder]",
 )
+
+
+def _connect(context: click.Context, _: click.Parameter, address: str | None) -> None:
+    if address:
+        from channel.cluster.connection import connected
+
+        context.with_resource(connected(address, str(context.params["home"])))
 
 
 scheduler_option = click.option(
@@ -26,5 +34,7 @@ scheduler_option = click.option(
     metavar="ADDRESS",
     envvar="CHANNEL_SCHEDULER",
     show_envvar=True,
+    callback=_connect,
+    expose_value=False,
     help="Do the work on this Dask cluster, whose workers share the home's file system.",
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from channel.cli.options import home_option
+from channel.cli.options import home_option, scheduler_option
 from channel.cli.render import text_table
 
 Decorator = Callable[[Any], Any]
@@ -122,6 +122,7 @@ def completeness(**options: Any) -> None:
 @click.option("--metric", required=True, multiple=True, help="Give two for each and the larger.")
 @click.option("--resource", help="The resource to bill.")
 @click.option("--group", help="The group to bill, for its members' summed traffic.")
+@scheduler_option
 @_shared
 def billing(**options: Any) -> None:
     """The exact 95th percentile over 5-minute slots.

@@ -21,21 +21,16 @@ SET_ASIDE = 3
 @click.option("--supervised", is_flag=True, hidden=True, help="Stop when standard input closes.")
 @scheduler_option
 @home_option
-def command(
-    components: tuple[str, ...], watch: bool, supervised: bool, scheduler: str | None, home: Path
-) -> None:
+def command(components: tuple[str, ...], watch: bool, supervised: bool, home: Path) -> None:
     """Load what is waiting, and leave every table current.
 
     With no COMPONENT, all of them run: pbl, preaggregator (or one site, such as
     preaggregator.ams), collector, fte, cme (or one subchannel, such as cme.1), ldr, dldr and
     alerter. The collector checks conf/ first, as pbl does.
     """
-    from channel.cluster.connection import connected
-
     if not watch:
-        with connected(scheduler, str(home)):
-            sys.exit(run_and_report(home, components))
-    with connected(scheduler, str(home)), StopRequest() as stop:
+        sys.exit(run_and_report(home, components))
+    with StopRequest() as stop:
         from channel.manager.watcher import Watcher
         from channel.spool.home import Home
 

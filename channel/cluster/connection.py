@@ -71,11 +71,8 @@ def _result(future: Any) -> Any:
 
 
 @contextmanager
-def connected(address: str | None, home: str) -> Iterator[None]:
-    """While this lasts, `parallel.scatter` and the stages use the cluster at an address, if any."""
-    if address is None:
-        yield
-        return
+def connected(address: str, home: str) -> Iterator[None]:
+    """While this lasts, `parallel.scatter` and the stages use the cluster at an address."""
     try:
         from distributed import Client
     except ImportError:

@@ -72,7 +72,7 @@ def billing(
     )
     _refuse_estimates(channel, members)
     totals = _no_totals(len(metrics), stop - first)
-    for more in parallel.stream(total, parts):
+    for more in parallel.scatter(total, parts):
         totals = Totals(*map(np.add, totals, more))
     _refuse_estimates(channel, members)  # the channel may have moved on meanwhile
 

@@ -69,7 +69,7 @@ def write(channel: Channel, segment: Export, file: BinaryIO, file_format: str) -
     if file_format == "parquet":
         with (
             pq.ParquetWriter(file, schema, compression="zstd") as writer,
-            closing(parallel.stream(rows_of, parts)) as arriving,
+            closing(parallel.scatter(rows_of, parts)) as arriving,
         ):
             for table in filter(len, arriving):
                 writer.write_table(table)
@@ -77,7 +77,7 @@ def write(channel: Channel, segment: Export, file: BinaryIO, file_format: str) -
     else:
         mark = segment.delimiter or ("\t" if file_format == "tsv" else ",")
         file.write(delimited.heading(schema.names, mark))
-        with closing(parallel.stream(text_of, ((part, mark) for part in parts))) as texts:
+        with closing(parallel.scatter(text_of, ((part, mark) for part in parts))) as texts:
             for count, text in texts:
                 file.write(text)
                 rows += count

@@ -6,7 +6,7 @@ import time
 import pytest
 from support import compare, scenario
 from support.cluster import dask_cluster
-from support.harness import finish
+from support.harness import finish, long_csv, polls
 
 pytest.importorskip("distributed", reason="the cluster extra is not installed")
 
@@ -46,6 +46,20 @@ def test_a_worker_killed_in_mid_task_loses_nothing(home, cluster, stage):
 
     assert finish(run, status=(0, 3))
     compare.assert_tables(home, reference)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["export", "--grain", "sample", "--from", "2025-03-02"],
+        ["report", "billing", "--resource", "r1", "--metric", "m", "--month", "2025-03"],
+    ],
+)
+def test_exports_and_bills_are_the_same_from_the_workers(home, cluster, command):
+    home.load(long_csv(*polls(90, ["r1", "r2"])))
+    here = home.process(*command).stdout
+    assert "r1" in here
+    assert home.process(*command, "--scheduler", cluster.address).stdout == here
 
 
 def test_a_scheduler_that_cannot_be_named_is_a_clear_error(home):
