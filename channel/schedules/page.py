@@ -21,9 +21,10 @@ p { color: #5a6472; margin: 4px 0 }
 .note { color: #6b4200; background: #fff3d6; padding: 8px 12px; margin-top: 12px }
 .rows { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: 5px 12px; text-align: left; border-bottom: 1px solid #e3e6ea }
+th, td { padding: 5px 8px; text-align: left; border-bottom: 1px solid #e3e6ea }
 th { background: #f2f4f7 }
 .number { text-align: right; white-space: nowrap }
+.time { white-space: nowrap }
 img { max-width: 100% }
 """
 
@@ -52,7 +53,7 @@ def _table(part: Part, zone: ZoneInfo) -> list[str]:
     rows = part.rows[:MOST_ROWS]
     if not len(rows):
         return ["<p>Nothing in this period.</p>"]
-    styles = [' class="number"' if _is_number(kind) else "" for kind in rows.schema.types]
+    styles = [_style(kind) for kind in rows.schema.types]
 
     def line(tag: str, cells: list[str]) -> str:
         pairs = zip(styles, map(escape, cells), strict=True)
@@ -69,10 +70,10 @@ def _table(part: Part, zone: ZoneInfo) -> list[str]:
     return lines
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(
-        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-    )
+def _style(kind: pa.DataType) -> str:
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return ' class="number"'
+    return ' class="time"' if pa.types.is_temporal(kind) else ""
 
 
 def _text(value: object, zone: ZoneInfo) -> str:
