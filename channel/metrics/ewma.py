@@ -1,7 +1,8 @@
 """Poll history: exponentially weighted means, in tiers of longer and longer intervals.
 
 A series' state is the time of its last sample and, for each tier, the sums of w * v and of w as
-they will stand at the end of that sample's interval.
+they will stand at the end of that sample's interval. Where the first is too big for a
+double, both are kept multiplied by `_SCALE`.
 """
 
 from typing import NamedTuple
@@ -31,6 +32,12 @@ TIERS = (
     Tier("ewma_year", 4 * DAY, 366 * DAY),
 )
 
+# Weights are scaled down so that no sum overflows. A power of two leaves the digits as they are.
+_SCALE = 2.0**-32
+_LARGEST = float(np.finfo(float).max)
+# A sum of weights that is not scaled is at least 1/e, the least weight of its last sample.
+_SCALED_BELOW = 0.25
+
 
 def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
     """For each tier, a row for each interval that these samples are in. And their state."""
@@ -56,25 +63,31 @@ def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
         )
         left = np.exp(previous - number)
         sums = _weighted_sums(samples, starts, (number + 1) * size, size)
-        for total, name in zip(sums, tier.sums, strict=True):
-            total[firsts] += runs.pick(carried[name], before, 0) * left[firsts]
+        old = [runs.pick(carried[name], before, 0) for name in tier.sums]
+        scale = np.where(old[1] < _SCALED_BELOW, 1, _SCALE)
+        for total, old_total in zip(sums, old, strict=True):
+            total[firsts] += old_total * scale * left[firsts]
         left[firsts] = 0
         _accumulate(sums, left)
 
-        rows[tier] = samples.at(starts, number * tier.interval, value=sums[0] / sums[1])
-        state |= {
-            name: total.take(firsts + counts - 1)
-            for total, name in zip(sums, tier.sums, strict=True)
-        }
+        rows[tier] = samples.at(starts, number * tier.interval, value=_mean(*sums))
+        new = [total.take(firsts + counts - 1) for total in sums]
+        scale = np.where(np.abs(new[0]) > _LARGEST * _SCALE, 1, _SCALE)
+        state |= {name: total / scale for total, name in zip(new, tier.sums, strict=True)}
     return rows, samples.at(samples.lasts, **state)
 
 
 def standing(state: Frame, tier: Tier) -> Frame:
     """The row of each series' last interval."""
-    value, weight = (state[name] for name in tier.sums)
-    return (
-        state.only().timed(state.time // tier.interval * tier.interval).plus(value=value / weight)
-    )
+    value = _mean(*(state[name] for name in tier.sums))
+    return state.only().timed(state.time // tier.interval * tier.interval).plus(value=value)
+
+
+def _mean(value_sum: Floats, weight_sum: Floats) -> Floats:
+    """Rounding can carry a mean of the largest doubles just past them."""
+    with np.errstate(over="ignore"):
+        mean: Floats = value_sum / weight_sum
+    return np.clip(mean, -_LARGEST, _LARGEST, out=mean)
 
 
 def _weighted_sums(
@@ -85,6 +98,7 @@ def _weighted_sums(
     for part in runs.blocks(len(samples)):
         early = np.subtract(samples.time[part], end[part], out=end[part])
         np.exp(early * (1 / interval), out=weight[part])
+        weight[part] *= _SCALE
     weights = np.add.reduceat(weight, starts)
     weight *= samples["value"]
     return np.add.reduceat(weight, starts), weights
@@ -95,9 +109,6 @@ def _accumulate(sums: tuple[Floats, Floats], left: Floats) -> None:
     reach = 1
     while left[reach:].any():
         for total in sums:
-            carried = left[reach:] * total[:-reach]
-            if np.isnan(carried.sum()):  # where nothing is left, infinity too must add nothing
-                carried[left[reach:] == 0] = 0
-            total[reach:] += carried
+            total[reach:] += left[reach:] * total[:-reach]
         left[reach:] = left[reach:] * left[:-reach]
         reach *= 2
