@@ -27,7 +27,7 @@ def command(sql: str, file_format: str, home: Path) -> None:
       channel query "show tables"
       channel query "select * from resource_daily order by p95 desc limit 10"
     """
-    from channel.reporting.output import print_rows
+    from channel.reporting.output import for_display, print_rows
     from channel.reporting.query import result_of
     from channel.spool.home import Home
 
@@ -35,7 +35,7 @@ def command(sql: str, file_format: str, home: Path) -> None:
         raise click.UsageError("Parquet is not text. Send it to a file: ... > result.parquet")
     with result_of(Home(home), sql) as rows:
         if file_format == "table":
-            table = rows.limit(_TABLE_ROWS + 1).to_arrow_table()
+            table = for_display(rows.limit(_TABLE_ROWS + 1))
             click.echo(text_table(table[:_TABLE_ROWS]))
             if len(table) > _TABLE_ROWS:
                 click.echo("There are more rows. Use --format csv to get them all.", err=True)
