@@ -1,8 +1,7 @@
 """Poll history: exponentially weighted means, in tiers of longer and longer intervals.
 
 A series' state is the time of its last sample and, for each tier, the sums of w * v and of w as
-they will stand at the end of that sample's interval. Where the first is too big for a
-double, both are kept multiplied by `_SCALE`.
+they will stand at the end of that sample's interval.
 """
 
 from typing import NamedTuple
@@ -13,6 +12,10 @@ from channel.arrays import Floats, Ints
 from channel.metrics import runs
 from channel.metrics.frame import Frame
 from channel.units import DAY, HOUR, MINUTE
+
+# Every weight is e to this power smaller than its definition says, so that no sum overflows.
+_SHRINK = 24
+_LARGEST = float(np.finfo(float).max)
 
 
 class Tier(NamedTuple):
@@ -31,12 +34,6 @@ TIERS = (
     Tier("ewma_month", 8 * HOUR, 31 * DAY),
     Tier("ewma_year", 4 * DAY, 366 * DAY),
 )
-
-# Weights are scaled down so that no sum overflows. A power of two leaves the digits as they are.
-_SCALE = 2.0**-32
-_LARGEST = float(np.finfo(float).max)
-# A sum of weights that is not scaled is at least 1/e, the least weight of its last sample.
-_SCALED_BELOW = 0.25
 
 
 def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
@@ -63,31 +60,34 @@ def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
         )
         left = np.exp(previous - number)
         sums = _weighted_sums(samples, starts, (number + 1) * size, size)
-        old = [runs.pick(carried[name], before, 0) for name in tier.sums]
-        scale = np.where(old[1] < _SCALED_BELOW, 1, _SCALE)
-        for total, old_total in zip(sums, old, strict=True):
-            total[firsts] += old_total * scale * left[firsts]
+        for total, name in zip(sums, tier.sums, strict=True):
+            total[firsts] += runs.pick(carried[name], before, 0) * left[firsts]
         left[firsts] = 0
         _accumulate(sums, left)
 
         rows[tier] = samples.at(starts, number * tier.interval, value=_mean(*sums))
-        new = [total.take(firsts + counts - 1) for total in sums]
-        scale = np.where(np.abs(new[0]) > _LARGEST * _SCALE, 1, _SCALE)
-        state |= {name: total / scale for total, name in zip(new, tier.sums, strict=True)}
+        state |= {
+            name: total.take(firsts + counts - 1)
+            for total, name in zip(sums, tier.sums, strict=True)
+        }
     return rows, samples.at(samples.lasts, **state)
 
 
 def standing(state: Frame, tier: Tier) -> Frame:
     """The row of each series' last interval."""
-    value = _mean(*(state[name] for name in tier.sums))
-    return state.only().timed(state.time // tier.interval * tier.interval).plus(value=value)
+    value, weight = (state[name] for name in tier.sums)
+    return (
+        state.only()
+        .timed(state.time // tier.interval * tier.interval)
+        .plus(value=_mean(value, weight))
+    )
 
 
 def _mean(value_sum: Floats, weight_sum: Floats) -> Floats:
     """Rounding can carry a mean of the largest doubles just past them."""
-    with np.errstate(over="ignore"):
-        mean: Floats = value_sum / weight_sum
-    return np.clip(mean, -_LARGEST, _LARGEST, out=mean)
+    mean: Floats = value_sum / weight_sum
+    np.clip(mean, -_LARGEST, _LARGEST, out=mean)
+    return mean
 
 
 def _weighted_sums(
@@ -97,8 +97,9 @@ def _weighted_sums(
     weight = end.view(np.float64)
     for part in runs.blocks(len(samples)):
         early = np.subtract(samples.time[part], end[part], out=end[part])
-        np.exp(early * (1 / interval), out=weight[part])
-        weight[part] *= _SCALE
+        exponent = early * (1 / interval)
+        exponent -= _SHRINK
+        np.exp(exponent, out=weight[part])
     weights = np.add.reduceat(weight, starts)
     weight *= samples["value"]
     return np.add.reduceat(weight, starts), weights

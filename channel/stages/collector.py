@@ -46,19 +46,33 @@ class Collector(Stage):
 
     def work(self) -> bool:
         # Summaries come last: they must follow any files of a canister that has just left.
-        return (self._reclaim() | self._collect() | self._take_summaries()) or self._move_horizon()
+        replayed = self._follow_zone() | self._reclaim()
+        return (replayed | self._collect() | self._take_summaries()) or self._move_horizon()
 
     def replay(self, start: int, end: int) -> int:
         """Send a batch that asks for a range to be recomputed. Gives where it can start."""
         with working(self.home, self.name):
-            plan, memory = plans.current(self.home), self.home.memory(self.name)
-            start = max(start, retention.first_open_day(plan, memory.get("horizon", ALWAYS)))
-            if memory and start < end:
-                request = memory["batch"] + 1, plan.number, start, end
-                memory["replays"] = [*memory.get("replays", ()), request][-_REPLAYS_KEPT:]
-                with Commit(self.home, self.name) as commit:
-                    self._announce(commit, plan, memory, replay=(start, end))
+            return self._replay(plans.current(self.home), start, end)
+
+    def _replay(self, plan: Plan, start: int, end: int, **noted: str) -> int:
+        memory = self.recall() | noted
+        start = max(start, retention.first_open_day(plan, memory.get("horizon", ALWAYS)))
+        if memory and start < end:
+            request = memory["batch"] + 1, plan.number, start, end
+            memory["replays"] = [*memory.get("replays", ()), request][-_REPLAYS_KEPT:]
+            with Commit(self.home, self.name) as commit:
+                self._announce(commit, plan, memory, replay=(start, end))
         return start
+
+    def _follow_zone(self) -> bool:
+        """Replay everything under a new time zone. Its hours and days overlap the old zone's, so
+        the two side by side would count samples twice."""
+        plan = plans.current(self.home)
+        if self.recall().get("timezone", plan.timezone) == plan.timezone:
+            return False
+        self.say(f"Replaying everything stored, in the time zone {plan.timezone}.")
+        self._replay(plan, ALWAYS, NEVER, timezone=plan.timezone)
+        return True
 
     def _reclaim(self) -> bool:
         """Replay the canisters that have come back from a site. The site's rows stand in the
@@ -108,6 +122,7 @@ class Collector(Stage):
 
     def _announce(self, commit: Commit, plan: Plan, memory: dict[str, Any], **news: object) -> None:
         """Send a batch with no readings, for what its label says."""
+        memory.setdefault("timezone", plan.timezone)
         memory |= {
             "subchannels": self._subchannels(plan, memory),
             "batch": memory.get("batch", 0) + 1,
@@ -219,6 +234,7 @@ class Collector(Stage):
         memory = self.recall()
         memory["subchannels"] = self._subchannels(plan, memory)
         memory["file"] = group[-1].id
+        memory.setdefault("timezone", plan.timezone)
         memory["newest"] = max(memory.get("newest", ALWAYS), *(one.latest for one in group))
         folders = {one.arrival.relative.partition("/")[0] for one in group}
         if tenures := {name: since for name, since in plan.tenures if name in folders}:

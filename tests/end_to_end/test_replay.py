@@ -153,3 +153,12 @@ def test_a_run_says_what_changed_and_leaves_the_past_alone(home, conf, word):
     assert "channel replay" in said
     assert home.query("select count, sum from resource_daily") == [(3, 3)]
     assert home.value("select count(*) from violations") == 0
+
+
+def test_a_new_time_zone_never_counts_a_sample_in_two_days(home):
+    home.load(long_csv("2025-03-02T20:00:00Z,r,m,1"))
+    home.configure('[channel]\ntimezone = "Asia/Kolkata"\n')
+    home.load(long_csv("2025-03-02T21:00:00Z,r,m,2"))
+
+    assert home.query("select day::varchar, count from resource_daily") == [("2025-03-03", 2)]
+    assert home.value("select sum(count) from resource_hourly") == 2
