@@ -55,7 +55,7 @@ class Collector(Stage):
             return self._replay(plans.current(self.home), start, end)
 
     def _replay(self, plan: Plan, start: int, end: int, **noted: str) -> int:
-        memory = self.recall() | noted
+        memory: dict[str, Any] = self.recall() | noted
         start = max(start, retention.first_open_day(plan, memory.get("horizon", ALWAYS)))
         if memory and start < end:
             request = memory["batch"] + 1, plan.number, start, end
