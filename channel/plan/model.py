@@ -1,5 +1,6 @@
 """What `conf/` says, checked and immutable. Durations are microseconds."""
 
+import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -25,6 +26,9 @@ FORMATS = (
 INVENTORY_KEYS = ("resource", "valid_from")  # the inventory's other columns are properties
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"  # a property that expressions can use
 SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # for a folder, and as part of a component's name
+
+# A Kafka source's bundle, or a member of one, as channel/kafka/bundle.py names them.
+_KAFKA_FILE = re.compile(r"(?P<source>[^/]+)/(?:\d{12}\.tar(?:\.\d+)*|readings\.\d\d\.parquet)")
 
 
 @dataclass(frozen=True)
@@ -139,7 +143,13 @@ class Plan:
     inventory: pa.Table | None = field(default=None, compare=False)
 
     def source_rule(self, file_name: str) -> Source:
-        """A file in a sub-folder matches by its path below do/, or by its name alone."""
+        """A file in a sub-folder matches by its path below do/, or by its name alone.
+
+        No rule applies to a Kafka source's bundles, whose layout is the channel's own.
+        """
+        staged = _KAFKA_FILE.fullmatch(file_name)
+        if staged and any(topic.name == staged["source"] for topic in self.topics):
+            return Source()
         names = file_name, file_name.rpartition("/")[2]
         return next((s for s in self.sources if any(matches(n, s.match) for n in names)), Source())
 

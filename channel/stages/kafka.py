@@ -6,7 +6,6 @@ group's are a copy, made afterwards, so no message is ever staged twice.
 
 import os
 import time
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from channel.errors import ConfigError
@@ -14,7 +13,7 @@ from channel.faults import disk, trimming
 from channel.formats import KeyMemo
 from channel.kafka import settings
 from channel.kafka.messages import Message, Partition
-from channel.plan.model import Plan, Source
+from channel.plan.model import Plan
 from channel.spool.commit import Commit
 from channel.spool.home import Home
 from channel.stages.base import Stage
@@ -82,7 +81,6 @@ class KafkaStage(Stage):
                 "confluent-kafka is not installed. Install the `kafka` extra, or run "
                 "`pip install confluent-kafka`."
             ) from None
-        _check_rules(plan, topic.name)
         if not self._client and time.monotonic() < self._due:
             return False
         client = self._client or Client(topic, settings.given(self.home.conf, topic))
@@ -223,17 +221,3 @@ class KafkaStage(Stage):
         if not self.trouble:
             self.say(f'Kafka source "{self._source}" waits: {trouble}')
         self.trouble = trouble
-
-
-def _check_rules(plan: Plan, source: str) -> None:
-    """A rule that is meant for other files must not be applied to the stage's own."""
-    from channel.kafka.bundle import bundle_name, member_name
-
-    rule = plan.source_rule(member_name(source, 1))
-    if rule == Source():
-        rule = plan.source_rule(bundle_name(source, 1))
-    if replace(rule, match="*", timezone=None, encoding=None) != Source():
-        raise ConfigError(
-            f'the [[source]] rule with match = "{rule.match}" would apply to its files. Narrow '
-            f'that rule, or put one above it that has only match = "{source}/*".'
-        )

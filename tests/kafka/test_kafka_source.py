@@ -234,14 +234,12 @@ def test_settings_come_from_a_file_and_variables(home, cluster, monkeypatch):
     assert len(readings(home)) == 1
 
 
-def test_a_rule_for_all_files_must_spare_the_sources_own(home, cluster):
-    rule = '[[source]]\nmatch = "*"\nformat = "csv"\n'
-    configure(home, cluster.address, more=rule)
-    cluster.send("m v=1")
-    assert 'match = "bus/*"' in home.run(status=2).stderr
-    configure(home, cluster.address, more=f'[[source]]\nmatch = "bus/*"\n{rule}')
+@pytest.mark.parametrize("match", ["*", "*.tar", "*.parquet"])
+def test_a_rule_for_other_files_spares_the_sources_own(home, cluster, match):
+    configure(home, cluster.address, more=f'[[source]]\nmatch = "{match}"\nformat = "csv"\n')
+    cluster.send(f"m,host=a v=1 {T}")
     home.run()
-    assert len(readings(home)) == 1
+    assert readings(home) == [(0, "host=a", "m.v", 1)]
 
 
 def test_a_missing_extra_is_named(home, cluster, monkeypatch):
