@@ -6,13 +6,14 @@ message here repeats a value that may be one.
 
 import re
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from channel.plan.rules import Rules
-from channel.plan.values import BadValueError, several, text
+from channel.plan.values import BadValueError, has_parameter, several, text, variable
 
 _ADDRESS_KEYS = ("webhook", "webhook_env", "alertmanager", "alertmanager_env")
 _SECRET_PARAMETER = re.compile(r"token|secret|passw|auth|key$|^sig(nature)?$", re.IGNORECASE)
+_variable = variable("ALERT_TOKEN")
 
 
 @dataclass(frozen=True)
@@ -56,21 +57,12 @@ def http_url(value: object) -> str:
 
 def _stored_url(value: object) -> str:
     url = http_url(value)
-    if any(_SECRET_PARAMETER.search(name) for name, _ in parse_qsl(urlsplit(url).query)):
+    if has_parameter(urlsplit(url).query, _SECRET_PARAMETER):
         raise BadValueError(
             "the URL's query seems to hold a secret, and plans are stored. Put the URL in an "
             "environment variable, and name that with `webhook_env` or `alertmanager_env`."
         )
     return url
-
-
-def variable(value: object) -> str:
-    if not isinstance(value, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
-        raise BadValueError(
-            'expected the name of an environment variable in capitals, such as "ALERT_TOKEN", '
-            "and not its value."
-        )
-    return value
 
 
 def _check(receiver: Receiver) -> None:
@@ -90,10 +82,10 @@ RECEIVERS = Rules(
     {
         "name": text,
         "webhook": _stored_url,
-        "webhook_env": variable,
+        "webhook_env": _variable,
         "alertmanager": _stored_url,
-        "alertmanager_env": variable,
-        "token_env": variable,
+        "alertmanager_env": _variable,
+        "token_env": _variable,
         "severities": several(text),
     },
     named_by=("name",),

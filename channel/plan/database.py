@@ -5,10 +5,9 @@ Plans are stored, so an entry holds no secret. No message here repeats a value t
 
 import re
 from dataclasses import dataclass
-from urllib.parse import parse_qsl
 
 from channel.plan.rules import Rules
-from channel.plan.values import BadValueError, several, shown
+from channel.plan.values import BadValueError, has_parameter, several, shown, variable
 
 TABLES = (
     *(
@@ -49,22 +48,12 @@ def _url(value: object) -> str:
         )
     # A password may hold an unescaped "/" or "?", so everything before the last "@" is suspect.
     user = match[0].partition("://")[2].rpartition("@")[0]
-    parameters = parse_qsl(match["query"] or "")
-    if ":" in user or any(_SECRET_PARAMETER.search(name) for name, _ in parameters):
+    if ":" in user or has_parameter(match["query"] or "", _SECRET_PARAMETER):
         raise BadValueError(
             "the URL seems to hold a password, and plans are stored. Put the password in "
             "~/.pgpass, or the URL in an environment variable that `url_env` names."
         )
     return match[0]
-
-
-def _variable(value: object) -> str:
-    if not isinstance(value, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
-        raise BadValueError(
-            'expected the name of an environment variable in capitals, such as "DATABASE_URL", '
-            "and not its value."
-        )
-    return value
 
 
 def _schema(value: object) -> str:
@@ -98,7 +87,7 @@ DATABASES = Rules(
     {
         "name": _name,
         "url": _url,
-        "url_env": _variable,
+        "url_env": variable("DATABASE_URL"),
         "schema": _schema,
         "tables": several(_table),
     },

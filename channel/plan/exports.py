@@ -6,9 +6,8 @@ from datetime import date, datetime
 
 from channel.plan.durations import duration
 from channel.plan.locations import check_location
-from channel.plan.model import SAFE_NAME
 from channel.plan.rules import Rules
-from channel.plan.values import BadValueError, one_of, several, shown, text
+from channel.plan.values import BadValueError, flag, one_of, safe_name, several, shown, text
 
 GRAINS = ("reading", "sample", "hour", "day", "week", "month")
 FORMATS = ("csv", "tsv", "parquet")
@@ -32,20 +31,6 @@ class Export:
     exact_names: bool = False
     out: str | None = None  # from the home
     upload: str | None = None  # a folder
-
-
-def _name(value: object) -> str:
-    if not re.fullmatch(SAFE_NAME, name := text(value)):
-        raise BadValueError(
-            f'expected up to 64 letters, digits, "-" and "_", such as "core", found {shown(value)}.'
-        )
-    return name
-
-
-def _flag(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise BadValueError(f"expected true or false, found {shown(value)}.")
-    return value
 
 
 def _moment(value: object) -> str:
@@ -84,18 +69,18 @@ EXPORTS = Rules(
     "exports",
     Export,
     {
-        "name": _name,
+        "name": safe_name("core"),
         "groups": several(text),
         "resources": several(text),
         "metrics": several(text),
         "grain": one_of(*GRAINS),
-        "of_groups": _flag,
+        "of_groups": flag,
         "from": _moment,
         "to": _moment,
         "last": duration,
         "format": one_of(*FORMATS),
         "delimiter": text,
-        "exact_names": _flag,
+        "exact_names": flag,
         "out": text,
         "upload": _location,
     },

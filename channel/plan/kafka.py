@@ -43,14 +43,6 @@ class Topic:
         return Source(**{key: getattr(self, key) for key in shared})
 
 
-def _name(value: object) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name := text(value)):
-        raise BadValueError(
-            f'expected up to 64 letters, digits, "-" and "_", such as "bus", found {shown(value)}.'
-        )
-    return name
-
-
 def _broker(value: object) -> str:
     found = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?", broker := text(value))
     if not found or not 0 < int(found[1] or 1) < 1 << 16:
@@ -90,22 +82,14 @@ TOPICS = Rules(
     "topics",
     Topic,
     {
-        "name": _name,
+        "name": values.safe_name("bus"),
         "brokers": several(_broker),
         "topics": several(_topic),
         "format": one_of(*LINE_FORMATS),
         "group": text,
         "settings_file": text,
         "settings_env": _prefix,
-        "timezone": values.time_zone,
-        "time_format": text,
-        "decimal": one_of(".", ","),
-        "timestamp": values.column,
-        "resource": several(values.column, may_be_empty=True),
-        "metric": values.column,
-        "value": values.column,
-        "metrics": several(text),
-        "pattern": values.pattern,
+        **values.READING_KEYS,
     },
     named_by=("name",),
     required={"name": "bus", "brokers": "kafka-1:9092", "topics": "metrics", "format": "influx"},

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from channel.plan.alerts import variable
 from channel.plan.durations import duration
 from channel.plan.model import SAFE_NAME, Plan
 from channel.plan.report_sections import Section, sections
 from channel.plan.rules import Rules, Settings
-from channel.plan.values import BadValueError, one_of, several, shown, text, whole
+from channel.plan.values import BadValueError, one_of, several, shown, text, variable, whole
 
 CALENDAR_PERIODS = ("hour", "day", "week", "month")
 
@@ -125,7 +124,7 @@ SMTP = Settings(
         "security": one_of("starttls", "tls", "none"),
         "from": _address,
         "user": text,
-        "password_env": variable,
+        "password_env": variable("SMTP_PASSWORD"),
         "ca_file": text,
     },
     gathered="smtp",

@@ -1,12 +1,14 @@
 """Checks for single configuration values. Each returns the value as the model holds it."""
 
 import json
+import re
 import sys
 import zoneinfo
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from urllib.parse import parse_qsl
 
-from channel.plan.model import Column
+from channel.plan.model import SAFE_NAME, Column
 
 Check = Callable[[object], object]
 
@@ -105,6 +107,34 @@ def several(item: Check, *, may_be_empty: bool = False) -> Check:
     return check
 
 
+def safe_name(example: str) -> Check:
+    def check(value: object) -> str:
+        if not re.fullmatch(SAFE_NAME, name := text(value)):
+            raise _wrong(f'up to 64 letters, digits, "-" and "_", such as "{example}"', value)
+        return name
+
+    return check
+
+
+def variable(example: str) -> Check:
+    """An environment variable's name. A wrong one is not repeated, since it may be the secret."""
+
+    def check(value: object) -> str:
+        if not isinstance(value, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", value):
+            raise BadValueError(
+                f'expected the name of an environment variable in capitals, such as "{example}", '
+                "and not its value."
+            )
+        return value
+
+    return check
+
+
+def has_parameter(query: str, names: re.Pattern[str]) -> bool:
+    """Whether a URL's query has a parameter with such a name."""
+    return any(names.search(name) for name, _ in parse_qsl(query))
+
+
 def column(value: object) -> Column:
     if isinstance(value, str):
         return text(value)
@@ -172,3 +202,17 @@ def pattern(value: object) -> str:
     if not names or len(set(names)) < len(names):
         raise _wrong(f"groups with distinct names, as in {EXAMPLE_PATTERN}", value)
     return expression
+
+
+# The keys that a `[[source]]` rule and a `[[kafka]]` entry share.
+READING_KEYS: dict[str, Check] = {
+    "timezone": time_zone,
+    "time_format": text,
+    "decimal": one_of(".", ","),
+    "timestamp": column,
+    "resource": several(column, may_be_empty=True),
+    "metric": column,
+    "value": column,
+    "metrics": several(text),
+    "pattern": pattern,
+}
