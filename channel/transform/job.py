@@ -1,6 +1,5 @@
 """A whole transformation. It works beside its output, which appears by one rename."""
 
-import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from channel.durable import publish
 from channel.errors import ConfigError
 from channel.formats import KeyMemo
 from channel.plan.model import Plan
@@ -57,11 +57,11 @@ def transform(paths: Sequence[Path], query: Query | None, out: Path, plan: Plan)
             rows = winners.across_files(work / "ordered", refused)
             written = output.write(rows, work / "output", _value_type(good))
         if rejects.rows or rejects.refusals:
-            _publish(work / "rejects", rejects_path(out))
+            publish(work / "rejects", rejects_path(out))
         else:
             rejects_path(out).unlink(missing_ok=True)
         if good:
-            _publish(work / "output", out)
+            publish(work / "output", out)
     return Outcome(
         written=written,
         superseded=sum(account.readings - account.displaced for account in good) - (written or 0),
@@ -92,17 +92,3 @@ def _value_type(accounts: Sequence[Account]) -> pa.DataType:
     if not any(account.beyond_doubles for account in accounts):
         return pa.float64()
     return pa.uint64() if all(account.unsigned for account in accounts) else pa.string()
-
-
-def _publish(aside: Path, target: Path) -> None:
-    _sync(aside)
-    aside.replace(target)
-    _sync(target.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -1,10 +1,9 @@
 """What every kind of folder promises: whole files, checked transfers and one kind of failure."""
 
-import os
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self, TypeVar
@@ -17,6 +16,7 @@ from tenacity import (
     wait_exponential,
 )
 
+from channel import durable
 from channel.errors import ChannelError
 
 T = TypeVar("T")
@@ -215,32 +215,6 @@ def check_size(arrived: int, sent: int) -> None:
         raise GarbledError(f"{arrived} of its {sent} bytes arrived")
 
 
-@contextmanager
-def whole(path: Path) -> Iterator[BinaryIO]:
+def whole(path: Path) -> AbstractContextManager[BinaryIO]:
     """Write a local file that appears only when it is complete and durable."""
-    make_local_folder(path.parent)
-    draft = path.with_name(draft_name())
-    try:
-        with draft.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.rename(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-    sync(path.parent)
-
-
-def make_local_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        make_local_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync(folder.parent)
-
-
-def sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    return durable.whole(path, draft_name())

@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from channel.durable import make_folder, sync
 from channel.intake import arrivals
-from channel.transport.folder import Entry, Folder, is_hidden, make_local_folder, sync, whole
+from channel.transport.folder import Entry, Folder, is_hidden, whole
 
 
 class LocalFolder(Folder):
@@ -44,7 +45,7 @@ class LocalFolder(Folder):
         return (self.root / sub).is_dir()
 
     def _make_folder(self, sub: str) -> None:
-        make_local_folder(self.root / sub)
+        make_folder(self.root / sub)
 
     def _get(self, name: str, into: BinaryIO) -> None:
         with (self.root / name).open("rb") as file:
@@ -56,7 +57,7 @@ class LocalFolder(Folder):
 
     def _move(self, source: str, target: str, replace: bool) -> None:
         old, new = self.root / source, self.root / target
-        make_local_folder(new.parent)
+        make_folder(new.parent)
         if not replace and os.path.lexists(new):
             return
         try:
