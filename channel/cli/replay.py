@@ -10,10 +10,12 @@ from channel.errors import ConfigError
 
 
 def _moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+    from channel.reporting.spans import parse_time
+
     try:
-        return None if text is None else datetime.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not like 2026-03-02 or 2026-03-02T10:00.") from None
+        return None if text is None else parse_time(text)
+    except ConfigError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command("replay")
@@ -25,22 +27,17 @@ def command(start: datetime | None, end: datetime | None, home: Path) -> None:
 
     A TIME is an ISO date or time. With no offset, it is in the channel's time zone.
     """
-    from zoneinfo import ZoneInfo
-
+    from channel.reporting.spans import instant
     from channel.spool.home import Home
     from channel.stages.collector import Collector
     from channel.stages.pbl import PlanBuilder
     from channel.store import plans
-    from channel.units import ALWAYS, NEVER, from_datetime, iso
+    from channel.units import ALWAYS, NEVER, iso
 
     where = Home(home)
     PlanBuilder(where, "pbl").step()
-    zone = ZoneInfo(plans.current(where).timezone)
-
-    def instant(moment: datetime | None, otherwise: int) -> int:
-        return from_datetime(moment.replace(tzinfo=moment.tzinfo or zone)) if moment else otherwise
-
-    first, stop = instant(start, ALWAYS), instant(end, NEVER)
+    zone = plans.current(where).timezone
+    first, stop = instant(start, zone) if start else ALWAYS, instant(end, zone) if end else NEVER
     if first >= stop:
         raise ConfigError(
             "--to is excluded, so it must be after --from. For one day, give the next."

@@ -36,13 +36,17 @@ class Span:
         return self.is_whole_days() and bounds == self.dates()
 
 
+def parse_time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ConfigError(f"{text!r} is not like 2026-03-02 or 2026-03-02T10:00.") from None
+
+
 def instant(moment: Moment, zone: str) -> int:
     """A date means its start, and a time with no offset is in the zone."""
     if isinstance(moment, str):
-        try:
-            moment = datetime.fromisoformat(moment)
-        except ValueError:
-            raise ConfigError(f"{moment!r} is not like 2026-03-02 or 2026-03-02T10:00.") from None
+        moment = parse_time(moment)
     elif not isinstance(moment, datetime):
         moment = datetime.combine(moment, time())
     return from_datetime(moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)))
