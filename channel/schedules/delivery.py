@@ -1,11 +1,11 @@
 """One run of a report set: make it, and take it where it goes."""
 
-import os
 import secrets
 from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from channel.durable import whole
 from channel.errors import ChannelError
 from channel.plan.model import Plan
 from channel.plan.reports import ReportSet
@@ -86,19 +86,6 @@ def _send(
 
 def _write(path: Path, content: bytes) -> Path:
     """The file appears whole. Its folder may be outside the home, where no commit reaches."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with aside.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
-    descriptor = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    with whole(path, f".{secrets.token_hex(8)}.tmp") as file:
+        file.write(content)
     return path
