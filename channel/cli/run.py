@@ -25,8 +25,8 @@ def command(components: tuple[str, ...], watch: bool, supervised: bool, home: Pa
     """Load what is waiting, and leave every table current.
 
     With no COMPONENT, all of them run: pbl, preaggregator (or one site, such as
-    preaggregator.ams), collector, fte, cme (or one subchannel, such as cme.1), ldr, dldr and
-    alerter. The collector checks conf/ first, as pbl does.
+    preaggregator.ams), collector, fte, cme (or one subchannel, such as cme.1), ldr, dldr,
+    alerter and reporter. The collector checks conf/ first, as pbl does.
     """
     if not watch:
         sys.exit(run_and_report(home, components))
