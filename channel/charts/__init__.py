@@ -14,5 +14,5 @@ def image(chart: Chart, file_format: str) -> bytes:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] != "matplotlib":
             raise
-        raise ConfigError("Charts need matplotlib: pip install 'channel[plot]'") from None
+        raise ConfigError("Charts need matplotlib: pip install '.[plot]'") from None
     return draw(chart, file_format)

@@ -44,6 +44,6 @@ def command(
         from channel.dashboard.server import serve
     except ModuleNotFoundError as error:
         raise ConfigError(
-            f"The dashboard needs the package {error.name}. Run: pip install 'channel[serve]'"
+            f"The dashboard needs the package {error.name}. Run: pip install '.[serve]'"
         ) from None
     serve(home, host, port, access, lambda url: click.echo(f"Serving {home} at {url}", err=True))

@@ -151,7 +151,7 @@ def _connect(database: Database) -> "Session":
         from channel.database.session import Session
     except ImportError:
         raise DatabaseError(
-            "PostgreSQL support is not installed. Run: pip install 'channel[postgres]'"
+            "PostgreSQL support is not installed. Run: pip install '.[postgres]'"
         ) from None
     return Session(url)
 

@@ -33,7 +33,7 @@ class Query:
             pyodbc = import_module("pyodbc")
         except ImportError as error:
             raise ConfigError(
-                f"ODBC support is not installed ({error}). Run `pip install 'channel[odbc]'`, and "
+                f"ODBC support is not installed ({error}). Run `pip install '.[odbc]'`, and "
                 "install unixODBC and the database's driver."
             ) from None
         doing = "connection"

@@ -27,5 +27,5 @@ def open_folder(location: str, base: Path) -> Folder:
         return S3Folder(location, place)
     except ImportError as error:
         raise TransportError(
-            f"{location} needs the package {error.name}. Run: pip install 'channel[remote]'"
+            f"{location} needs the package {error.name}. Run: pip install '.[remote]'"
         ) from None

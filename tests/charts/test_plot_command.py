@@ -95,4 +95,4 @@ def test_without_matplotlib(loaded):
         [sys.executable, "-c", code, *arguments], cwd=loaded.path, capture_output=True, text=True
     )
 
-    assert (done.returncode, "channel[plot]" in done.stderr) == (2, True)
+    assert (done.returncode, ".[plot]" in done.stderr) == (2, True)

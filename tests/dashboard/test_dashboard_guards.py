@@ -93,4 +93,4 @@ def test_a_port_in_use_is_explained(server, home):
 def test_a_missing_extra_is_explained(home, monkeypatch):
     monkeypatch.delitem(sys.modules, "channel.dashboard.server", raising=False)
     monkeypatch.setitem(sys.modules, "waitress.server", None)
-    assert "pip install 'channel[serve]'" in home.channel("serve", "--port", 0, status=2).stderr
+    assert "pip install '.[serve]'" in home.channel("serve", "--port", 0, status=2).stderr

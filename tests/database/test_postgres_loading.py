@@ -259,6 +259,6 @@ def test_a_password_is_never_shown(home, server, monkeypatch, password):
 
 def test_what_is_missing_is_named(home, server, monkeypatch):
     monkeypatch.setitem(sys.modules, "channel.database.session", None)
-    assert "pip install 'channel[postgres]'" in home.load(day(3)).stderr
+    assert "pip install '.[postgres]'" in home.load(day(3)).stderr
     monkeypatch.delenv("TEST_DATABASE")
     assert "TEST_DATABASE is not set" in home.run().stderr

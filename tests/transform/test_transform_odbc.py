@@ -73,7 +73,7 @@ def test_a_missing_extra_is_named(home, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyodbc", None)
     options = "--odbc", "DSN=x", "--sql", "select 1", "--out", tmp_path / "o.csv"
 
-    assert "channel[odbc]" in home.channel("transform", *options, status=2).stderr
+    assert ".[odbc]" in home.channel("transform", *options, status=2).stderr
 
 
 def test_a_message_repeats_no_setting():
