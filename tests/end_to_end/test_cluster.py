@@ -8,6 +8,8 @@ from support import compare, scenario
 from support.cluster import dask_cluster
 from support.harness import finish, long_csv, polls
 
+from channel.spool import locks
+
 pytest.importorskip("distributed", reason="the cluster extra is not installed")
 
 
@@ -29,7 +31,7 @@ def test_the_tables_equal_the_reference(home, cluster, seed):
     compare.assert_tables(home, reference)
 
 
-@pytest.mark.parametrize("stage", ["collector", "cme.1"])
+@pytest.mark.parametrize("stage", ["cme.1", "ldr"])
 def test_a_worker_killed_in_mid_task_loses_nothing(home, cluster, stage):
     story = scenario.generate(random.Random(2))
     reference = story.configure(home)
@@ -37,12 +39,14 @@ def test_a_worker_killed_in_mid_task_loses_nothing(home, cluster, stage):
         scenario.deliver(file, home, reference)
     cluster.add_worker()
 
-    run = home.start("run", "--scheduler", cluster.address)
-    aside = home.staging / ".work" / f"{stage}.aside"
-    while not (victim := cluster.worker_with_files_in(aside)):
-        assert run.poll() is None, "the run ended before a worker was seen at work"
-        time.sleep(0.0005)
-    victim.kill()
+    # While the test holds the stage's lock, the worker that has its task waits with it open.
+    lock = home.staging / ".work" / f"{stage}.lock"
+    with locks.exclusive(lock):
+        run = home.start("run", "--scheduler", cluster.address)
+        deadline = time.monotonic() + 120
+        while not (victim := cluster.worker_with_open(lock)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        victim.kill()
 
     assert finish(run, status=(0, 3))
     compare.assert_tables(home, reference)

@@ -35,7 +35,7 @@ def test_queries_beside_a_load(home):
         while not loading.done():
             for name, rows, distinct in home.query(COUNTS):
                 assert rows == distinct, name
-                assert rows >= seen[name], name
+                assert rows >= seen[name] or name == "last_hour", name  # which moves on
                 seen[name] = rows
             stages_seen.add(seen["readings"])
         loading.result()

@@ -36,11 +36,11 @@ class Cluster:
         with Client(self.address, set_as_default=False) as client:
             client.wait_for_workers(sum(w.poll() is None for w in self.workers), timeout=60)
 
-    def worker_with_files_in(self, folder):
+    def worker_with_open(self, path):
         for worker in self.workers:
             with suppress(OSError):
                 handles = Path(f"/proc/{worker.pid}/fd").iterdir()
-                if any(os.readlink(handle).startswith(str(folder)) for handle in handles):
+                if any(os.readlink(handle) == str(path) for handle in handles):
                     return worker
         return None
 
