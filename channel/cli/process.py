@@ -22,6 +22,12 @@ def prepare() -> None:
     # No linear algebra is done, so its threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     memory.reuse()
+    # The heap is reused, so huge pages save little, and small ones come from what was just freed.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+    # A thread that wakes must not push aside the one that holds the interpreter's lock.
+    with suppress(AttributeError, OSError):
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     # Imports make many objects and next to no garbage.
     gc.set_threshold(50_000)
     # A query holds every file of its tables open.

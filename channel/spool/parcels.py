@@ -7,7 +7,6 @@ It is one or more Parquet files, named
 for file I of M, of subchannel K of N. The checksum is the XXH3-64 of the file's bytes.
 """
 
-import hashlib
 import os
 import re
 from collections import defaultdict
@@ -129,5 +128,4 @@ def is_intact(path: Path) -> bool:
 
 
 def _sum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
+    return xxhash.xxh3_64_hexdigest(path.read_bytes())

@@ -13,7 +13,7 @@ from channel.spool.home import Home
 from channel.spool.parcels import WHOLE, Item, Parcel
 from channel.stages import recompute
 from channel.stages.inner import InnerStage, Replacement, batch_label, replay_advice
-from channel.store import compaction, plans
+from channel.store import compaction, plans, recent
 from channel.store.draft import Draft
 from channel.store.snapshot import Snapshot
 from channel.store.staged import label_of, scope_in, scope_item
@@ -87,6 +87,7 @@ class DailyLoader(InnerStage):
         if not taken:
             return False
         self.begin(taken)
+        recent.forget()  # whole days are read next, and need the room
         plan = plans.numbered(self.home, label["plan"])
         with Commit(self.home, self.name) as commit:
             draft = Draft(commit)

@@ -23,6 +23,11 @@ def keep(tile_id: str, frame: Frame) -> None:
             excess -= _frames.popitem(last=False)[1][1]
 
 
+def forget() -> None:
+    with _lock:
+        _frames.clear()
+
+
 def find(tile_id: str) -> Frame | None:
     entry = _frames.get(tile_id)
     return entry[0] if entry else None
