@@ -65,6 +65,7 @@ class InnerStage(Stage):
 
     def _mend(self, parcel: Parcel, fault: str) -> None:
         self.begin([parcel])
+        self.say(fault)  # now, since a kill just after the commit would leave no word of it
         with Commit(self.home, self.name) as commit:
             new = self.remake(commit, parcel)
             news = self._replace(commit, parcel, new, fault)
@@ -79,7 +80,7 @@ class InnerStage(Stage):
         if not new.loss:
             for path in present:
                 commit.remove(path)
-            return f"{fault} It was made again."
+            return f"Parcel {old} was made again."
         # With the prefix no stage takes them for a parcel, which would apply out of order.
         for path in present:
             commit.retire(path, self.home.failed / f"{self.name}-{path.name}")
