@@ -18,7 +18,7 @@ from channel.store.draft import Draft
 from channel.store.snapshot import Snapshot
 from channel.store.staged import label_of, scope_in, scope_item
 from channel.store.tables import GROUP_HOURS, STORED, Table
-from channel.units import now
+from channel.units import DAY, now
 
 # Bounds the files that one step holds open.
 _STEP_PARCELS = 512
@@ -88,6 +88,8 @@ class DailyLoader(InnerStage):
             return False
         self.begin(taken)
         recent.forget()  # whole days are read next, and need the room
+        if changed.last - changed.first > DAY:
+            give_back()  # a long backlog leaves the heap in pieces too small to be used again
         plan = plans.numbered(self.home, label["plan"])
         with Commit(self.home, self.name) as commit:
             draft = Draft(commit)
@@ -126,6 +128,9 @@ class DailyLoader(InnerStage):
         snapshot = Snapshot(self.home)
         for listed in observe(self.home, lambda: [snapshot.listed(table) for table in STORED]):
             for old, packed in compaction.due(listed, memory["newest"]):
+                if packed:
+                    recent.forget()
+                    give_back()
                 # Each merge is a commit of its own, so a conflict with another stage wastes little.
                 with Commit(self.home, self.name) as commit:
                     compaction.merge_tiles(Draft(commit), old, packed)

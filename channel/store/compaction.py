@@ -62,7 +62,8 @@ def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
         return tiles.write(draft.commit, table, tiles.read(table, old, part), shard, None, packed)
 
     everything = Scope.between(keys_in(old), end=NEVER + 1)
-    new = list(parallel.scatter(rewritten, slices.by_resource(old, everything)))
+    # Every column is read, sorted and encoded, which takes twice the usual memory.
+    new = list(parallel.scatter(rewritten, slices.by_resource(old, everything, effort=2)))
     draft.drop(old)
     draft.add(tile for written in new for tile in written)
 

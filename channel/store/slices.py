@@ -59,10 +59,10 @@ def within(tiles: Sequence[Tile], scope: Scope) -> list[Tile]:
 
 
 def of(
-    tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints]
+    tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints], effort: int = 1
 ) -> Iterator[tuple[list[Tile], Scope]]:
     """Pieces that never split a resource's period, each with the tiles that it needs."""
     for window in by_time(tiles, scope, floor):
         near = within(tiles, window)
-        for part in by_resource(near, window):
+        for part in by_resource(near, window, effort):
             yield near, part
