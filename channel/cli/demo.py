@@ -13,16 +13,17 @@ MARKER = ".channel-demo"
 _RESULTS = {
     "Utilization by group, in percent, on the day of a fibre cut in Frankfurt": """
         select group_name, resources, round(mean, 1) as mean, round(p95, 1) as p95, max
-        from group_daily where metric = 'utilization' and day = '2025-03-04' order by max desc""",
+        from group_daily where metric = 'utilization' and day = '2025-03-04'
+        order by max desc, group_name""",
     "The cut as violations: one uplink falls silent and the other fills": """
         select threshold, resource, strftime(started, '%a %H:%M') as started,
             strftime(ended, '%a %H:%M') as ended, samples, peak
-        from violations order by violations.started, threshold limit 10""",
+        from violations order by violations.started, threshold, resource limit 10""",
     "The busiest interfaces, from their octet counters": """
         select resource, round(sum(increase) / 1e12, 1) as terabytes_in,
             round(max(p95) * 8 / 1e9, 1) as worst_daily_p95_gbps
         from resource_daily where metric = 'in_octets' group by resource
-        order by terabytes_in desc limit 3""",
+        order by terabytes_in desc, resource limit 3""",
     "One row was garbled on purpose; staging/failed has it, with the reason": """
         select name, rows, loaded, rejected from files where rejected > 0 order by name limit 3""",
 }
