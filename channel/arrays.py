@@ -1,8 +1,9 @@
-"""Names for the array types that pass between packages."""
+"""The array types that pass between packages, and views of one as the other."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -10,3 +11,18 @@ Floats: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Wholes: TypeAlias = NDArray[np.uint64]
 Array: TypeAlias = NDArray[Any]
+
+
+def to_numpy(array: pa.Array, dtype: Any) -> Array:
+    """A read-only view of fixed-width values. What stands in a null's place is undefined."""
+    start, size = array.offset, len(array)
+    if not size:
+        return np.empty(0, dtype)
+    view = np.frombuffer(array.buffers()[1], dtype, start + size)[start:]
+    view.setflags(write=False)
+    return view
+
+
+def to_arrow(values: Array) -> pa.Array:
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)

@@ -14,10 +14,13 @@ STEP_BATCHES = 32
 TILE_ROWS = 1_500_000
 
 # The most that a reader decodes of a file to reach one resource.
-ROW_GROUP_ROWS = 131_072
+ROW_GROUP_ROWS = 262_144
 
 # The rows that one thread holds at a time.
 SLICE_ROWS = 2_700_000
+
+# From this many rows, it pays to check whether regular polls can be handled as a matrix.
+MATRIX_ROWS = 10_000
 
 # Small files are merged once a partition has this many.
 MERGE_FILES = 32

@@ -9,7 +9,8 @@ import numpy as np
 from channel import parallel
 from channel.arrays import Flags, Ints
 from channel.metrics import runs
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.repeats import same_values
 from channel.metrics.scope import Scope
 from channel.store import slices, tiles

@@ -10,7 +10,7 @@ from channel import parallel
 from channel.arrays import Ints
 from channel.metrics import aggregates, runs
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
 from channel.metrics.names import codes_in
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
@@ -28,10 +28,8 @@ def resource_hours(draft: Draft, plan: Plan, hours: Scope, label: dict[str, Any]
 
     def summarised(found: list[Tile], part: Scope) -> list[Tile]:
         parts = [aggregates.hourly(samples, calendar) for samples in read_samples(found, part)]
-        if not parts:
-            return []
-        rows = aggregates.published(merge(parts))
-        return tiles.write(draft.commit, tables.RESOURCE_HOURLY, rows, draft.shard, label)
+        rows = [aggregates.published(hours) for hours in parts]
+        return tiles.write_all(draft.commit, tables.RESOURCE_HOURLY, rows, draft.shard, label)
 
     jobs = slices.of(draft.covering(tables.SAMPLES, hours), hours, calendar.hour)
     return [tile for new in parallel.each(lambda job: summarised(*job), jobs) for tile in new]

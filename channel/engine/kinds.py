@@ -1,6 +1,7 @@
 """Readings are filed as gauges or counters, and filed again if a new plan says otherwise."""
 
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
 from channel.store import slices, tiles

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from channel import parallel, tuning
+from channel import parallel
 from channel.arrays import Flags, Ints
 from channel.engine import kinds
 from channel.metrics import ewma, runs
 from channel.metrics.evaluate import Outcome, evaluate
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.repeats import difference
 from channel.metrics.scope import Scope
 from channel.metrics.state import State, differing
@@ -158,19 +159,17 @@ class Legs:
         rows = []
         if outcome.violations:
             found = covered.select(merge(outcome.violations))
-            rows.append((VIOLATIONS, found.where(found["started"] < self.until)))
+            rows.append((VIOLATIONS, [found.where(found["started"] < self.until)]))
         for tier, frames in outcome.history.items():
             oldest = self.label["newest"] - (self.plan.keeps(tier.name) or tier.keep)
             kept = intervals_ending_in(covered, tier).clipped(start=oldest)
-            parts = [kept.select(frame) for frame in frames]
-            # Merging saves writing the names several times, which pays only for few rows.
-            if sum(map(len, parts)) < max(16 * len(covered.resources), tuning.ROW_GROUP_ROWS):
-                parts = [merge(parts)]
-            rows += [(EWMA[tier.name], part) for part in parts]
+            rows.append((EWMA[tier.name], [kept.select(frame) for frame in frames]))
         return [
             tile
-            for table, frame in rows
-            for tile in tiles.write(self.draft.commit, table, frame, self.draft.shard, self.label)
+            for table, parts in rows
+            for tile in tiles.write_all(
+                self.draft.commit, table, parts, self.draft.shard, self.label
+            )
         ]
 
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from channel.arrays import Flags, Ints
 from channel.metrics import runs
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.names import subchannels_of
 from channel.metrics.scope import EVERY_METRIC, Scope
 from channel.store import tiles

@@ -8,7 +8,8 @@ from channel import parallel
 from channel.arrays import Floats
 from channel.metrics import aggregates
 from channel.metrics.calendar import Calendar, period, period_end
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
 from channel.plan.profiles import profiles_of
@@ -100,8 +101,13 @@ def _replace(
 
     def longer(part: Scope) -> list[Tile]:
         days, written = tiles.read(summaries, found, part), []
+        if not len(days):
+            return []
+        # The days that share both a week and a month are merged once, for the two.
+        since = np.maximum(period(days.time, "week"), period(days.time, "month"))
+        shared = aggregates.published(aggregates.rolled_up(days, since))
         for length in ("week", "month"):
-            if own := dates[length].select(days):
+            if own := dates[length].select(shared):
                 written += publish(aggregates.rolled_up(own, period(own.time, length)), length)
         return written
 

@@ -12,25 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Array, Flags, Ints
+from channel.arrays import Array, Flags, Ints, to_arrow, to_numpy
 
 # A column with an odd cell is cast in pieces of this many, so that it slows only its neighbours.
 _PIECE = 8192
-
-
-def to_numpy(array: pa.Array, dtype: Any) -> Array:
-    """A read-only view of fixed-width values. What stands in a null's place is undefined."""
-    start, size = array.offset, len(array)
-    if not size:
-        return np.empty(0, dtype)
-    view = np.frombuffer(array.buffers()[1], dtype, start + size)[start:]
-    view.setflags(write=False)
-    return view
-
-
-def to_arrow(values: Array) -> pa.Array:
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
 def to_flags(booleans: pa.BooleanArray) -> Flags:

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Flags, Ints
+from channel.arrays import Flags, Ints, to_numpy
 from channel.errors import RefusedFileError
-from channel.formats.buffers import as_text, distinct, to_flags, to_numpy
+from channel.formats.buffers import as_text, distinct, to_flags
 from channel.units import DAY, HOUR, MINUTE, SECOND
 
 # Where the year, month and day stand among a date's three parts.

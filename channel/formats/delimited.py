@@ -134,7 +134,7 @@ class _Cutter:
     def _line_by_line(self, columns: list[pa.StringArray]) -> Rows:
         first = self.line
         self.line += len(columns[0])
-        lines = np.arange(first, self.line)
+        lines = _numbered(first, self.line)
         return Rows(self._header, columns, lines, lambda at: self._joined(columns, at - first))
 
     def _joined(self, columns: list[pa.StringArray], places: Ints) -> pa.StringArray:
@@ -161,6 +161,12 @@ def _with_each_cpu(header: Header, row: bytes) -> Header:
     """Among sadf's interrupts, `CPU*` stands for a column of totals and then one for each CPU."""
     cpus = range(row.count(b";") + 1 - len(header.names))
     return Header((*header.names[:-1], "intr/s", *(f"cpu{cpu} intr/s" for cpu in cpus)))
+
+
+@lru_cache(maxsize=4)
+def _numbered(first: int, stop: int) -> Ints:
+    """Polls of one length share their line numbers, which are held until a batch is sorted."""
+    return np.arange(first, stop)
 
 
 @lru_cache(maxsize=32)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Flags, Ints
+from channel.arrays import Flags, Ints, to_arrow
 from channel.formats.buffers import (
     as_text,
     blank,
@@ -23,7 +23,6 @@ from channel.formats.buffers import (
     text_offsets,
     text_parts,
     tidy,
-    to_arrow,
 )
 from channel.formats.stencils import Stencils
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Flags, Floats, Ints, Wholes
+from channel.arrays import Flags, Floats, Ints, Wholes, to_numpy
 from channel.formats.advice import NeedsRuleError
 from channel.formats.buffers import (
     as_text,
@@ -21,7 +21,6 @@ from channel.formats.buffers import (
     text_parts,
     tidy,
     to_flags,
-    to_numpy,
 )
 
 NO_VALUE = r"(?i)^(|[-+]?(nan|inf|infinity|∞)|nil|null|none|undefined|#?n/a|na|--?|\\N)$"

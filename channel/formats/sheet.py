@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineSheet
 
-from channel.arrays import Ints
+from channel.arrays import Ints, to_arrow
 from channel.errors import RefusedFileError
 from channel.formats import vocabulary
-from channel.formats.buffers import take, text_array, to_arrow
+from channel.formats.buffers import take, text_array
 from channel.formats.heading import MAX_TITLE_LINES, find_heading
 from channel.formats.table import Header, Rows
 from channel.plan.model import Source

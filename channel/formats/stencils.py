@@ -7,14 +7,15 @@ checking that those cells are unchanged takes a third of the time that parsing t
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from channel.arrays import Array, Ints
-from channel.formats.buffers import join, take, text_from, text_offsets, text_parts
+from channel.arrays import Array, Ints, to_arrow
+from channel.formats.buffers import join, text_from, text_offsets, text_parts
 
 Columns = Sequence[pa.StringArray]
 
@@ -39,6 +40,20 @@ class _Stencil:
         """Each line's steady cells, with the separators around them."""
         return join(*[""] * self.leading, *self.steady, "", separator=self.separator)
 
+    @cached_property
+    def _lengths(self) -> Ints:
+        return np.diff(text_offsets(self.middles))
+
+    @cached_property
+    def _shortest(self) -> int:
+        return int(self._lengths.min())
+
+    @cached_property
+    def _places(self) -> tuple[pa.Array, pa.Array]:
+        """Where the steady cells and the rest stand, among the pieces of all the lines."""
+        lines = np.arange(0, 4 * len(self.middles), 4, dtype=np.int32)
+        return to_arrow(lines + 1), to_arrow(lines + 2)
+
     def cut(
         self, text: memoryview, parse: Callable[[memoryview, int], Columns | None]
     ) -> Columns | None:
@@ -49,26 +64,27 @@ class _Stencil:
         if head < self.leading or not start.startswith(self.middles[0].as_py().encode(), head):
             return None
         data = np.frombuffer(text, np.uint8)
-        feeds = _line_feeds(data)
+        feeds = _line_feeds(data, head + self._shortest)
         if len(feeds) != count or feeds[-1] != len(data) - 1:
             return None
 
         # Each line in four pieces: its leading cell, its steady cells, the rest, and its end.
         rest = self.width - self.leading - len(self.steady)
         returns = data[-2] == ord("\r") and bool((data[feeds - 1] == ord("\r")).all())
-        offsets = np.zeros(4 * count + 1, np.int32)
-        offsets[4::4] = feeds + 1
-        offsets[1::4] = offsets[:-1:4] + head
-        offsets[2::4] = offsets[1::4] + np.diff(text_offsets(self.middles))
-        offsets[3::4] = feeds + 1 if rest > 1 else feeds - int(returns)
-        if (offsets[2::4] > offsets[3::4]).any():
+        offsets = np.empty(4 * count + 1, np.int32)
+        offsets[0] = 0
+        np.add(feeds, 1, out=offsets[4::4])
+        np.add(offsets[:-1:4], head, out=offsets[1::4])
+        np.add(offsets[1::4], self._lengths, out=offsets[2::4])
+        np.add(feeds, 1 if rest > 1 else -int(returns), out=offsets[3::4])
+        if np.count_nonzero(offsets[2::4] > offsets[3::4]):
             return None
-        pieces, lines = text_from(offsets, text), np.arange(0, 4 * count, 4, dtype=np.int32)
-        if not _same(take(pieces, lines + 1), self.middles):
+        pieces = text_from(offsets, text)
+        middles, tails = (pc.take(pieces, places, boundscheck=False) for places in self._places)
+        if not _same(middles, self.middles):
             return None
 
         first = [_fixed_width(data, offsets[:-1:4], head)] if self.leading else []
-        tails = take(pieces, lines + 2)
         heads = [cells[:1] if _same(cells[1:], cells[:-1]) else cells for cells in first]
         expected = [(cells, mark, 0) for cells in heads + [tails] * (rest == 1)]
         expected += [(cells, b"\r", 0) for cells in heads]
@@ -79,23 +95,32 @@ class _Stencil:
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None
 
 
-def _line_feeds(data: Array) -> Ints:
-    """Where the lines end, found eight bytes at a time. Empty if two share those bytes."""
-    flags = np.empty(-(-len(data) // 8), "<u8")
-    flags[-1] = 0
-    np.equal(data, ord("\n"), out=flags.view(bool)[: len(data)])
+def _line_feeds(data: Array, shortest: int) -> Ints:
+    """Where the lines end, found in words that have a bit for each byte. The words are no longer
+    than the shortest line that is expected, and the result is empty if two lines end in one."""
+    size = min(1 << max(shortest.bit_length() - 4, 0), 8)
+    bits = np.packbits(data == ord("\n"), bitorder="little")
+    bits.resize(-(-len(bits) // size) * size, refcheck=False)
+    flags = bits.view(f"<u{size}")
     words = np.flatnonzero(flags != 0)
     found = flags.take(words)
-    if (np.bitwise_count(found) > 1).any():
+    below = found - 1
+    if np.count_nonzero(found & below):
         return words[:0]
-    feeds: Ints = words * 8 + (np.bitwise_count(found - np.uint64(1)) >> 3)
+    feeds = words.astype(np.int32)
+    feeds *= 8 * size
+    feeds += np.bitwise_count(below)
     return feeds
 
 
 def _fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:
     windows: Array = np.ndarray(len(data) - width + 1, f"V{width}", data, 0, (1,))
-    offsets = np.arange(0, (len(starts) + 1) * width, width, dtype=np.int32)
-    return text_from(offsets, windows[starts].view(np.uint8))
+    return text_from(_even_offsets(len(starts), width), windows[starts].view(np.uint8))
+
+
+@lru_cache(maxsize=_KEPT)
+def _even_offsets(count: int, width: int) -> Ints:
+    return np.arange(0, (count + 1) * width, width, dtype=np.int32)
 
 
 def _same(one: pa.StringArray, other: pa.StringArray) -> bool:

@@ -7,9 +7,8 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from channel.arrays import Ints
+from channel.arrays import Ints, to_arrow, to_numpy
 from channel.errors import RefusedFileError
-from channel.formats.buffers import to_arrow, to_numpy
 from channel.formats.readings import REJECTS
 
 MAX_COLUMNS = 20_000

@@ -8,18 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Array, Flags, Ints
+from channel.arrays import Array, Flags, Ints, to_numpy
 from channel.formats.advice import NeedsRuleError
-from channel.formats.buffers import (
-    as_text,
-    cast_pieces,
-    distinct,
-    matching,
-    take,
-    tidy,
-    to_flags,
-    to_numpy,
-)
+from channel.formats.buffers import as_text, cast_pieces, distinct, matching, take, tidy, to_flags
 from channel.formats.dates import ORDERS, Dates, Times
 from channel.units import SECOND
 

@@ -1,7 +1,6 @@
 """Rows that give another value than a later row of the same file does, for the same key."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,19 +24,17 @@ class Clashes:
     )
     example: dict[int, tuple[str, str]] = field(default_factory=dict)
 
-    def removed_from(self, batch: Frame, unsorted: Sequence[Frame]) -> Frame:
-        if not len(batch):
+    def removed_from(self, batch: Frame) -> Frame:
+        """The batch is as `sorting.cut` gives it."""
+        if not len(batch) or "line" not in batch.columns:
             return batch
-        changed = batch.new_instants()
-        if changed.all():
-            return batch
+        changed, line = batch.new_instants(), batch["line"]
         # Each member of a bundle is a file of its own here, so a later one corrects.
         origin = batch.only("file", "part").columns.values()
         starts = np.flatnonzero(changed | runs.changes(*origin))
         lengths = runs.lengths_of(starts, len(batch))
         winner = np.repeat(starts + lengths - 1, lengths)
         displaced = ~same_values(batch, np.arange(len(batch)), batch, winner)
-        line = np.concatenate([frame["line"] for frame in unsorted]).take(batch["row"])
         rows = np.flatnonzero(displaced)
         rows = rows[np.argsort(batch["file"][rows], kind="stable")]
         for own in np.split(rows, runs.starts_of(batch["file"][rows])[1:]) if len(rows) else ():

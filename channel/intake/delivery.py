@@ -15,7 +15,8 @@ from channel.formats import KeyMemo, RawFile, Readings
 from channel.intake.arrivals import Arrival, is_being_written, release
 from channel.intake.rejects import Rejects
 from channel.metrics import runs
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.plan.model import Plan
 from channel.spool.commit import Commit, identity
 from channel.spool.parcels import WHOLE
@@ -112,12 +113,11 @@ class Delivery:
         frame = Frame(
             chunk.resources, chunk.metrics, chunk.resource, chunk.metric, chunk.time, columns
         )
-        frame = self._without(
-            frame,
-            frame.time > self.ceiling,
-            "the time is more than a day in the future: check the poller's clock",
-        )
-        if self.horizon > ALWAYS:
+        earliest, latest = frame.span
+        if latest > self.ceiling:
+            reason = "the time is more than a day in the future: check the poller's clock"
+            frame = self._without(frame, frame.time > self.ceiling, reason)
+        if earliest < self.horizon:
             reason = (
                 f"retention has purged the readings before {iso(self.horizon)}, so this one's "
                 "period cannot be worked out again"
@@ -125,10 +125,14 @@ class Delivery:
             frame = self._without(frame, frame.time < self.horizon, reason)
         if not len(frame):
             return
+        if len(frame) < len(chunk):
+            earliest, latest = frame.span
+        if earliest == latest:
+            frame = frame.timed(np.broadcast_to(np.int64(latest), len(frame)))
         self.readings += len(frame)
         self.lines += int(np.count_nonzero(runs.changes(frame["line"])))
-        self.earliest = min(self.earliest, int(frame.time.min()))
-        self.latest = max(self.latest, int(frame.time.max()))
+        self.earliest = min(self.earliest, earliest)
+        self.latest = max(self.latest, latest)
         self.frames.append(frame)
         if sum(map(len, self.frames)) > tuning.BATCH_ROWS // (4 if self.spilled else 2):
             self._spill()

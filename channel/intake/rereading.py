@@ -7,7 +7,7 @@ from typing import Any
 
 from channel.faults.receipts import Receipt
 from channel.formats import KeyMemo
-from channel.intake import batches, delivery
+from channel.intake import batches, delivery, sorting
 from channel.intake.arrivals import Arrival
 from channel.intake.clashes import Clashes
 from channel.intake.delivery import Delivery
@@ -42,9 +42,9 @@ def share(
     piece = next(islice(batches.pieces(group, Calendar(plan.timezone)), receipt.piece, None), [])
     if not lost and sum(map(len, piece)) != receipt.readings:
         return [], [one.id for one in group]
-    cut = batches.Sorter().cut(plan, piece, shard.of)
-    own = [(table, rows) for owner, table, rows in cut if owner == shard]
-    return [(table, Clashes().removed_from(rows, piece)) for table, rows in own], lost
+    parts = sorting.cut(plan, piece, shard.of).items()
+    own = [(table, rows) for (owner, table), rows in parts if owner == shard]
+    return [(table, Clashes().removed_from(rows)) for table, rows in own], lost
 
 
 def _as_it_was(commit: Commit, path: Path, relative: str, size: int, modified: int) -> Arrival:

@@ -14,7 +14,8 @@ import pyarrow as pa
 from channel.arrays import Floats, Ints
 from channel.metrics import members, runs, sketches
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.names import hashes
 from channel.plan.profiles import Profiles
 
@@ -157,8 +158,7 @@ def _sums(values: Floats, starts: Ints) -> Floats:
 
 
 def _statistics(samples: Frame, starts: Ints) -> dict[str, Any]:
-    lowest = np.minimum.reduceat(samples["value"], starts)
-    highest = np.maximum.reduceat(samples["value"], starts)
+    lowest, highest = runs.extremes(samples["value"], starts)
     return _totals(samples, starts) | {"min": lowest, "max": highest}
 
 
@@ -184,6 +184,8 @@ _COMBINE: dict[str, Any] = {
 
 
 def _combined(summary: Frame, starts: Ints, period: Ints) -> Frame:
+    if len(starts) == len(summary):
+        return summary.timed(period)
     columns = {
         name: _COMBINE[name](column, starts)
         for name, column in summary.columns.items()

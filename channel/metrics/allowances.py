@@ -10,7 +10,8 @@ import numpy as np
 from channel.arrays import Flags, Floats, Ints
 from channel.metrics import runs
 from channel.metrics.calendar import Calendar, period_numbers, period_starts
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.units import NEVER, SECOND
 
 

@@ -11,7 +11,8 @@ import numpy as np
 from channel.arrays import Floats, Ints
 from channel.metrics import runs
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.units import DAY, HOUR
 
 # With fewer days than this, a deviation says little.

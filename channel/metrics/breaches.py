@@ -8,7 +8,8 @@ import numpy as np
 
 from channel.arrays import Flags
 from channel.metrics import runs
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.units import NEVER
 
 RUN = ("started", "samples", "worst", "peak")

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from channel.metrics import ewma, formulas, rates
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.samples import as_samples
 from channel.metrics.scope import Scope
 from channel.metrics.state import State
@@ -85,5 +86,5 @@ def _history(
             rows[tier].append(means[tier])
     for tier in ewma.TIERS:
         finished = carried.time // tier.interval < resumed // tier.interval
-        rows[tier].insert(0, ewma.standing(carried, tier).where(finished))
+        rows[tier].insert(0, ewma.standing(carried.only(*tier.sums).where(finished), tier))
     return rows, merge([carried.where(resumed == np.iinfo(np.int64).max), *states])

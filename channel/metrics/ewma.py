@@ -38,11 +38,16 @@ TIERS = (
 
 def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
     """For each tier, a row for each interval that these samples are in. And their state."""
-    before = samples.series_in(carried)
+    # The sums have a row for each of the pattern's intervals, and a column for each repeat of it.
+    pattern = samples.pattern
+    repeats = len(samples) // len(pattern)
+    values = samples["value"].reshape(repeats, -1)
+    before = samples.series_in(carried).reshape(repeats, -1).T
+    since = runs.pick(carried.time, before, 0)
     rows = {}
     state: dict[str, Floats] = {}
     # Each tier's intervals are made of whole ones of the tier before.
-    starts, number = samples.periods(lambda time: time // TIERS[0].interval)
+    starts, number = pattern.periods(lambda time: time // TIERS[0].interval)
     size, firsts = TIERS[0].interval, np.arange(0)
     for tier in TIERS:
         if tier.interval > size:
@@ -50,26 +55,23 @@ def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
             changed = runs.changes(number)
             changed[firsts] = True
             starts, number = starts[changed], number[changed]
-        firsts = np.searchsorted(starts, samples.starts)
+        firsts = np.searchsorted(starts, pattern.starts)
         counts = runs.lengths_of(firsts, len(starts))
 
+        sums = _weighted_sums(pattern.time, values, starts, (number + 1) * size, size)
         # The share of an interval's sums that is left at the end of the series' next one.
-        previous = np.append(0, number[:-1])
-        previous[firsts] = np.where(
-            before < 0, number[firsts], runs.pick(carried.time, before, 0) // tier.interval
-        )
-        left = np.exp(previous - number)
-        sums = _weighted_sums(samples, starts, (number + 1) * size, size)
+        left = np.exp(since // size - number[firsts, None])
         for total, name in zip(sums, tier.sums, strict=True):
-            total[firsts] += runs.pick(carried[name], before, 0) * left[firsts]
+            total[firsts] += runs.pick(carried[name], before, 0) * left
+        left = np.exp(-np.abs(np.diff(number, prepend=number[0])))
         left[firsts] = 0
-        _accumulate(sums, left)
+        _accumulate(sums, left[:, None])
 
-        rows[tier] = samples.at(starts, number * tier.interval, value=_mean(*sums))
-        state |= {
-            name: total.take(firsts + counts - 1)
-            for total, name in zip(sums, tier.sums, strict=True)
-        }
+        series = samples.series.resized(np.tile(counts, repeats))
+        value = {"value": _mean(*sums).T.ravel()}
+        rows[tier] = samples.with_rows(series, np.tile(number * size, repeats), value)
+        for total, name in zip(sums, tier.sums, strict=True):
+            state[name] = total[firsts + counts - 1].T.ravel()
     return rows, samples.at(samples.lasts, **state)
 
 
@@ -91,18 +93,16 @@ def _mean(value_sum: Floats, weight_sum: Floats) -> Floats:
 
 
 def _weighted_sums(
-    samples: Frame, starts: Ints, ends: Ints, interval: int
+    time: Ints, values: Floats, starts: Ints, ends: Ints, interval: int
 ) -> tuple[Floats, Floats]:
-    end = np.repeat(ends, runs.lengths_of(starts, len(samples)))
+    end = np.repeat(ends, runs.lengths_of(starts, len(time)))
     weight = end.view(np.float64)
-    for part in runs.blocks(len(samples)):
-        early = np.subtract(samples.time[part], end[part], out=end[part])
-        exponent = early * (1 / interval)
+    for part in runs.blocks(len(time)):
+        exponent = np.subtract(time[part], end[part], out=end[part]) * (1 / interval)
         exponent -= _SHRINK
         np.exp(exponent, out=weight[part])
-    weights = np.add.reduceat(weight, starts)
-    weight *= samples["value"]
-    return np.add.reduceat(weight, starts), weights
+    weights = np.repeat(np.add.reduceat(weight, starts)[:, None], len(values), axis=1)
+    return np.ascontiguousarray(np.add.reduceat(values * weight, starts, axis=1).T), weights
 
 
 def _accumulate(sums: tuple[Floats, Floats], left: Floats) -> None:

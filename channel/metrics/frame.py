@@ -1,6 +1,6 @@
 """The one shape that all data takes in memory."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -8,40 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from channel.arrays import Array, Flags, Ints
+from channel.arrays import Flags, Ints
 from channel.metrics import runs
-from channel.metrics.names import codes_in, unite, which
+from channel.metrics.names import codes_in, which
+from channel.metrics.series import Series
 
 T = TypeVar("T")
 
 NO_NAMES = pa.array([], pa.string())
 
 _PROBE = 4096  # rows enough to tell whether series come in runs
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    """The runs of rows that each belong to one series."""
-
-    starts: Ints
-    lengths: Ints
-    resource: Ints
-    metric: Ints
-
-    @cached_property
-    def lasts(self) -> Ints:
-        return self.starts + self.lengths - 1
-
-    def take(self, chosen: Ints) -> "Series":
-        parts = self.starts, self.lengths, self.resource, self.metric
-        return Series(*(part.take(chosen) for part in parts))
-
-    def end_to_end(self) -> "Series":
-        """The same runs laid one after another, with neighbours of one series made one."""
-        firsts = runs.starts_of(self.resource, self.metric)
-        offsets = runs.offsets_of(self.lengths).take(np.append(firsts, len(self.starts)))
-        keys = self.resource.take(firsts), self.metric.take(firsts)
-        return Series(offsets[:-1], np.diff(offsets), *keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +66,39 @@ class Frame:
     def lasts(self) -> Ints:
         return self.series.lasts
 
+    @property
+    def is_grouped(self) -> bool:
+        """Whether each series is one run, and the runs are in order."""
+        key = self._keys(self.series)
+        return bool((key[1:] > key[:-1]).all())
+
+    @property
+    def pattern(self) -> "Frame":
+        """The first series if every series has the same instants, and otherwise all of them.
+
+        What depends on time alone is worked out for the pattern, and holds for each repeat of it.
+        """
+        if "pattern" not in self._worked:
+            width, time = self.series.width, self.time
+            shared = 0 < width < len(self) and np.array_equal(time[width:], time[:-width])
+            self._worked["pattern"] = width if shared else len(self)
+        return self.only().part(0, self._worked["pattern"])
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first instant and the last."""
+        first, last = self.spans(np.array([0, len(self)]))
+        return int(first[0]), int(last[0])
+
+    def spans(self, edges: Ints) -> tuple[Ints, Ints]:
+        """The first and last instants between each row of these and the next."""
+        first, last, places = self.time, self.time, edges[:-1]
+        if "series" in vars(self) and self.series.width != 1:
+            runs_at = np.searchsorted(self.starts, places)
+            if np.array_equal(self.starts.take(runs_at, mode="clip"), places):
+                first, last, places = first.take(self.starts), last.take(self.lasts), runs_at
+        return np.minimum.reduceat(first, places), np.maximum.reduceat(last, places)
+
     def plus(self, /, **columns: Any) -> "Frame":
         return self._same_series(columns=self.columns | columns)
 
@@ -116,13 +125,19 @@ class Frame:
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Frame(self.resources, self.metrics, *keys, columns)
 
+    def of_resources(self, low: int, high: int) -> "Frame":
+        """The rows whose resource has a code from `low` up to `high`."""
+        if low == 0 and high == len(self.resources):
+            return self
+        return self.part(*np.searchsorted(self.resource, np.array([low, high], np.int32)))
+
     def where(self, keep: Flags) -> "Frame":
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
     def of_series(self, keep: Flags) -> "Frame":
         if keep.all():
             return self
-        return self.arranged(self._order_of(self.series.take(np.flatnonzero(keep))))
+        return self._of_runs(self.series.take(np.flatnonzero(keep)))
 
     def of_metrics(self, wanted: Callable[[str], bool]) -> "Frame":
         keep = which(self.metrics, wanted)
@@ -143,9 +158,12 @@ class Frame:
         """The same rows under other names, given the new code for each code from `first` on."""
         if not np.array_equal(codes, np.arange(len(codes)) + codes[:1]):
             return replace(self, resources=resources, resource=codes.take(self.resource - first))
-        shift = codes[:1] - first
-        if shift.any():
-            return replace(self, resources=resources, resource=self.resource + shift)
+        return self.shifted(resources, int(codes[0]) - first if len(codes) else 0)
+
+    def shifted(self, resources: pa.StringArray, by: int) -> "Frame":
+        """The same rows under other names, among which each of theirs stands further on."""
+        if by:
+            return replace(self, resources=resources, resource=self.resource + by)
         return self._same_series(resources=resources)
 
     def once(self, key: object, column: str, work: Callable[[], T]) -> T:
@@ -171,6 +189,9 @@ class Frame:
         first = floor(self.time.take(self.starts))
         if np.array_equal(first, floor(self.time.take(self.lasts))):
             return self.starts, first
+        if len(pattern := self.pattern) < len(self):
+            starts, period = pattern.periods(floor)
+            return np.add.outer(self.starts, starts).ravel(), np.tile(period, len(self.starts))
         changed = np.ones(len(self), bool)
         for part in runs.blocks(len(self) - 1):
             period = floor(self.time[part.start : part.stop + 1])
@@ -195,8 +216,12 @@ class Frame:
 
     def sorted(self) -> "Frame":
         """Rows that are in any order, put in order. Rows with the same key keep theirs."""
-        order = self.series_order()
-        frame = self if order is None else self.arranged(order)
+        if not self._is_in_runs():
+            frame = self.arranged(self.series_order())
+        elif self.is_grouped:
+            frame = self
+        else:
+            frame = self._of_runs(self.series.take(runs.grouped(self._keys(self.series))[0]))
         backwards = frame.time[1:] < frame.time[:-1]
         backwards[frame.lasts[:-1]] = False
         if not backwards.any():
@@ -205,33 +230,53 @@ class Frame:
         # Series are in place and mostly hold a few sorted stretches, which suits a merge sort.
         return frame.arranged(frame.only().timed(np.argsort(key, kind="stable")))
 
-    def series_order(self) -> "Frame | None":
-        """How to bring each series' rows together, for `arranged`. None if they already are."""
-        head = runs.changes(self.resource[:_PROBE], self.metric[:_PROBE])
-        in_runs = "series" in vars(self) or 2 * np.count_nonzero(head) <= len(head)
-        key = self._keys(self.series if in_runs else self)
-        if (key[1:] >= key[:-1]).all():
-            return None
-        order, starts = runs.grouped(key)
-        if in_runs:
-            return self._order_of(self.series.take(order))
+    def series_order(self) -> "Frame":
+        """How to bring each series' rows together, for `arranged`."""
+        if self._is_in_runs():
+            chosen = self.series.take(runs.grouped(self._keys(self.series))[0])
+            return self.with_rows(chosen.end_to_end(), runs.rows_of(chosen.starts, chosen.lengths))
+        order, starts = runs.grouped(self._keys(self))
         firsts = order.take(starts)
         keys = self.resource.take(firsts), self.metric.take(firsts)
-        return self._order(Series(starts, runs.lengths_of(starts, len(order)), *keys), order)
+        return self.with_rows(Series(starts, runs.lengths_of(starts, len(order)), *keys), order)
 
     def arranged(self, order: "Frame") -> "Frame":
         """The rows that an *order* lists: a frame that holds row numbers in place of times."""
         columns = {name: column.take(order.time) for name, column in self.columns.items()}
         return order._same_series(time=self.time.take(order.time), columns=columns)
 
-    def _order_of(self, chosen: Series) -> "Frame":
-        return self._order(chosen.end_to_end(), runs.rows_of(chosen.starts, chosen.lengths))
+    def with_rows(
+        self, series: Series, time: Ints, columns: dict[str, Any] | None = None
+    ) -> "Frame":
+        """Other rows under the same names."""
+        keys = series.resource, series.metric
+        if len(time) > len(series.starts):
+            keys = (
+                np.repeat(series.resource, series.lengths),
+                np.repeat(series.metric, series.lengths),
+            )
+        frame = Frame(self.resources, self.metrics, *keys, time, columns or {})
+        vars(frame)["series"] = series
+        return frame
 
-    def _order(self, series: Series, rows: Ints) -> "Frame":
-        keys = np.repeat(series.resource, series.lengths), np.repeat(series.metric, series.lengths)
-        order = Frame(self.resources, self.metrics, *keys, rows)
-        vars(order)["series"] = series
-        return order
+    def _is_in_runs(self) -> bool:
+        if "series" in vars(self):
+            return True
+        head = runs.changes(self.resource[:_PROBE], self.metric[:_PROBE])
+        key = self._keys(self.part(0, len(head)))
+        return bool(2 * np.count_nonzero(head) <= len(head) or (key[1:] >= key[:-1]).all())
+
+    def _of_runs(self, chosen: Series) -> "Frame":
+        """Some runs, in this order. Runs of one length are moved whole, as rows of a matrix."""
+        is_numeric = all(isinstance(column, np.ndarray) for column in self.columns.values())
+        width = self.series.width if is_numeric else 0
+        rows = chosen.starts // width if width else runs.rows_of(chosen.starts, chosen.lengths)
+
+        def moved(column: Any) -> Any:
+            return column.reshape(-1, width).take(rows, 0).ravel() if width else column.take(rows)
+
+        columns = {name: moved(column) for name, column in self.columns.items()}
+        return self.with_rows(chosen.end_to_end(), moved(self.time), columns)
 
     def _same_series(self, **changes: Any) -> "Frame":
         frame = replace(self, **changes)
@@ -253,46 +298,3 @@ class Frame:
         key: Ints = np.multiply(of.resource, len(self.metrics), dtype=kind)
         key += of.metric
         return key
-
-
-def merge(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
-    """All the rows, sorted, of one or more frames. Rows with the same key keep their order."""
-    return join(frames, names_in_order).sorted()
-
-
-def join(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
-    """One or more frames end to end, not yet sorted. A column that some lack is blank there."""
-    given = list(frames)
-    filled = [frame for frame in given if len(frame)]
-    if not filled or (len(filled) == 1 and names_in_order):
-        return (filled or given)[0]
-    resources, resource_codes = unite([frame.resources for frame in filled], names_in_order)
-    metrics, metric_codes = unite([frame.metrics for frame in filled], names_in_order)
-    models = {name: column for frame in filled for name, column in frame.columns.items()}
-    columns = {
-        name: _joined([f[name] if name in f.columns else _blank(len(f), model) for f in filled])
-        for name, model in models.items()
-    }
-    resource = _joined_codes([frame.resource for frame in filled], resource_codes)
-    metric = _joined_codes([frame.metric for frame in filled], metric_codes)
-    time = _joined([frame.time for frame in filled])
-    return Frame(resources, metrics, resource, metric, time, columns)
-
-
-def _blank(count: int, model: Array) -> Array:
-    return np.full(count, np.nan if model.dtype.kind == "f" else 0, model.dtype)
-
-
-def _joined(parts: Sequence[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    return np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.concat_arrays(parts)
-
-
-def _joined_codes(parts: Sequence[Ints], recodings: Sequence[Ints | None]) -> Ints:
-    recoded: dict[tuple[int, int], Ints] = {}
-    for part, codes in zip(parts, recodings, strict=True):
-        if (id(part), id(codes)) not in recoded:
-            recoded[id(part), id(codes)] = part if codes is None else codes.take(part)
-    joined: Ints = _joined([recoded[id(p), id(c)] for p, c in zip(parts, recodings, strict=True)])
-    return joined

@@ -1,6 +1,7 @@
 """Names as small integers: indices into a sorted array of the distinct names."""
 
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -9,6 +10,9 @@ import pyarrow.compute as pc
 import xxhash
 
 from channel.arrays import Flags, Ints, Wholes
+
+# Batch after batch has the same resources, so the last few lists' hashes are kept.
+_hashed: deque[tuple[pa.StringArray, Wholes]] = deque(maxlen=4)
 
 
 def names_of(names: Sequence[str]) -> pa.StringArray:
@@ -56,8 +60,13 @@ def which(names: pa.StringArray, test: Callable[[str], bool]) -> Flags:
 
 def hashes(names: pa.StringArray) -> Wholes:
     """XXH3-64 of each name: the same on every machine, so it may be stored."""
+    for known, found in list(_hashed):
+        if known.equals(names):
+            return found
     texts = names.cast(pa.binary()).to_pylist()
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64, len(texts))
+    found = np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64, len(texts))
+    _hashed.appendleft((names, found))
+    return found
 
 
 def subchannels_of(resources: pa.StringArray, subchannels: int) -> Ints:

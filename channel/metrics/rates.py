@@ -6,7 +6,8 @@ import numpy as np
 
 from channel.arrays import Array, Flags, Floats, Ints
 from channel.metrics import runs
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.properties import calculated
 from channel.metrics.state import updated
 from channel.plan.expressions import parse

@@ -30,6 +30,11 @@ def lengths_of(starts: Ints, total: int) -> Ints:
     return ends_of(starts, total) - starts
 
 
+def common_length(lengths: Ints) -> int:
+    """The length of every run, or 0 if they differ or there are none."""
+    return int(lengths[0]) if len(lengths) and (lengths == lengths[0]).all() else 0
+
+
 def offsets_of(lengths: Ints) -> Ints:
     """Where runs of these lengths start when laid end to end, and then where the last ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
@@ -107,6 +112,16 @@ def pick(values: Array, places: Ints, missing: float) -> Array:
     return np.append(values, np.array(missing, values.dtype)).take(places)
 
 
+def extremes(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
+    """Each run's lowest and highest value. None may be NaN."""
+    # Doubles with no sign bit are ordered as their bits are, and integers reduce twice as fast.
+    for kind in (np.int64, np.float64):
+        lowest = np.minimum.reduceat(values.view(kind), starts)
+        if lowest.min(initial=0) >= 0:
+            break
+    return lowest.view(np.float64), np.maximum.reduceat(values.view(kind), starts).view(np.float64)
+
+
 def first_highest(values: Floats, starts: Ints, tolerance: float = 0) -> tuple[Floats, Ints]:
     """Each run's highest value, and the first row that has it, within a relative tolerance."""
     highest = np.fmax.reduceat(values, starts)
@@ -119,7 +134,7 @@ def first_highest(values: Floats, starts: Ints, tolerance: float = 0) -> tuple[F
 def sorted_within(values: Floats, starts: Ints) -> Floats:
     """Each run sorted. Runs of like length are padded into a matrix and sorted as its rows."""
     lengths = lengths_of(starts, len(values))
-    if lengths.min() == lengths.max():
+    if common_length(lengths):
         return np.sort(values.reshape(len(starts), -1), axis=1).ravel()
     size_class = np.frexp(lengths)[1]
     result = values.copy()

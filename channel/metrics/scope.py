@@ -31,8 +31,9 @@ class Scope:
     @staticmethod
     def of(resources: pa.StringArray, resource: Ints, start: Ints, end: Ints) -> "Scope":
         """The union of intervals that may be empty, overlap or come in any order."""
-        real = start < end
-        resource, start, end = resource[real].astype(np.int32), start[real], end[real]
+        resource, real = resource.astype(np.int32, copy=False), start < end
+        if not real.all():
+            resource, start, end = resource[real], start[real], end[real]
         if (resource[1:] > resource[:-1]).all():
             return Scope(resources, resource, start, end)
         opens, closes = runs.pack((resource, start), (resource, end))
@@ -106,6 +107,8 @@ class Scope:
         return Scope(self.resources.take(self.resource[changed]), codes, self.start, self.end)
 
     def where(self, keep: Flags) -> "Scope":
+        if keep.all():
+            return self
         return replace(
             self, resource=self.resource[keep], start=self.start[keep], end=self.end[keep]
         )
@@ -117,6 +120,8 @@ class Scope:
         return Scope(self.resources[first:stop], resource, self.start[rows], self.end[rows])
 
     def clipped(self, start: int = ALWAYS, end: int = NEVER + 1) -> "Scope":
+        if start <= self.first and self.last < end:
+            return self
         starts, ends = np.maximum(self.start, start), np.minimum(self.end, end)
         return replace(self, start=starts, end=ends).where(starts < ends)
 
@@ -134,8 +139,17 @@ class Scope:
 
     def meets(self, codes: tuple[int, int], first: int, last: int) -> bool:
         """Whether any resource in a range of codes has an interval in a closed range of time."""
+        start, end = self._common
+        if max(start, first) < min(end, last + 1):
+            return True
+        if first > self.last or last < self.first:
+            return False
         rows = slice(self._offsets[codes[0]], self._offsets[codes[1]])
         return bool(((self.start[rows] <= last) & (self.end[rows] > first)).any())
+
+    def covers_all(self, first: int, last: int) -> bool:
+        """Whether `covers` holds for every name."""
+        return self._common[0] <= first and last < self._common[1]
 
     def covers(self, resource: Ints, first: int | Ints, last: int | Ints) -> bool:
         """Whether each of these resources has its earliest interval over a closed range of time."""
@@ -155,6 +169,8 @@ class Scope:
     def select(self, frame: Frame) -> Frame:
         """The frame's rows that are inside."""
         if not len(frame):
+            return frame
+        if frame.resources.equals(self.resources) and self.covers_all(*frame.span):
             return frame
         resource = codes_in(frame.resources, self.resources).take(frame.series.resource)
         if self.covers(resource, frame.time.take(frame.starts), frame.time.take(frame.lasts)):
@@ -177,6 +193,12 @@ class Scope:
     @cached_property
     def _offsets(self) -> Ints:
         return runs.offsets_of(np.bincount(self.resource, minlength=len(self.resources)))
+
+    @cached_property
+    def _common(self) -> tuple[int, int]:
+        """The time that is in every name's earliest interval, which may be none."""
+        start, end = self._earliest
+        return int(start[:-1].max(initial=ALWAYS)), int(end[:-1].min(initial=NEVER + 1))
 
     @cached_property
     def _earliest(self) -> tuple[Ints, Ints]:

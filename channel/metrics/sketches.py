@@ -1,6 +1,6 @@
 """DDSketches (Masson, Rim and Lee, 2019), many at a time.
 
-A value's bin is ceil(log_gamma |value|), moved clear of zero and given the value's sign; zero has
+A value's bin is floor(log_gamma |value|), moved clear of zero and given the value's sign; zero has
 a bin of its own. A sketch is a string of little-endian 32-bit entries in bin order, each
 `bin << 14 | count`. A larger count takes several entries. Counts are exact, so merged sketches
 are the same whatever the order of merging.
@@ -21,23 +21,22 @@ _BIN_BITS = 18
 _COUNT_BITS = 14
 _MOST = (1 << _COUNT_BITS) - 1
 _ZERO = 1 << (_BIN_BITS - 1)
-_TINY = np.finfo(float).tiny  # smaller numbers share its bin
-_CLEAR = 40_000  # its exponent is about -35,800
+_TINY = np.finfo(float).tiny  # it and all smaller numbers share the bin of zero
+_CLEAR = int(-np.log(_TINY) / _LOG_GAMMA)
 
 
 def bins_of(values: Floats) -> Ints:
     """Bins sort as their values do."""
     bins = np.empty(len(values), np.int32)
     for part in runs.blocks(len(values)):
-        size = np.abs(values[part])
-        np.maximum(size, _TINY, out=size)
+        own = values[part]
+        signed = own.min() < 0
+        size = np.maximum(np.abs(own) if signed else own, _TINY)
         np.log(size, out=size)
         size *= 1 / _LOG_GAMMA
-        np.ceil(size, out=size)
-        size += _CLEAR
-        size *= np.sign(values[part])
-        bins[part] = size
-        bins[part] += _ZERO
+        np.add(size, _ZERO + _CLEAR + 1, out=bins[part], casting="unsafe")
+        if signed:
+            np.subtract(2 * _ZERO, bins[part], out=bins[part], where=own < 0)
     return bins
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from channel.arrays import Flags
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.names import codes_in
 
 # Running sums differ in their last bits with how the samples were cut into steps.

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from channel.arrays import Flags
 from channel.metrics import allowances, averages, baselines, breaches
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.properties import in_group
 from channel.metrics.samples import of_metrics
 from channel.metrics.scope import Scope

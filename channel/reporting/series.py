@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from channel.metrics.calendar import period
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.names import names_of
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan

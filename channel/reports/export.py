@@ -13,7 +13,8 @@ from channel import parallel
 from channel.arrays import Ints
 from channel.errors import ConfigError
 from channel.metrics.calendar import Calendar, period, period_end
-from channel.metrics.frame import NO_NAMES, Frame, merge
+from channel.metrics.frame import NO_NAMES, Frame
+from channel.metrics.merging import merge
 from channel.metrics.names import codes_in
 from channel.metrics.scope import Scope
 from channel.plan.exports import FORMATS, Export

@@ -10,7 +10,8 @@ from channel.engine.legs import intervals_ending_in
 from channel.metrics import aggregates, runs
 from channel.metrics.calendar import Calendar
 from channel.metrics.ewma import TIERS
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
 from channel.plan.profiles import profiles_of

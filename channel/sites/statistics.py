@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from channel.metrics import runs
-from channel.metrics.frame import NO_NAMES, Frame, merge
+from channel.metrics.frame import NO_NAMES, Frame
+from channel.metrics.merging import merge
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit
 from channel.spool.home import Home

@@ -12,7 +12,7 @@ from channel.engine import retention
 from channel.faults import disk, receipts, trimming
 from channel.faults.receipts import Receipt
 from channel.formats import KeyMemo
-from channel.intake import arrivals, batches, delivery, growth, notes
+from channel.intake import arrivals, batches, delivery, growth, notes, sorting
 from channel.intake.arrivals import Arrival
 from channel.intake.clashes import Clashes
 from channel.intake.delivery import Delivery
@@ -40,7 +40,7 @@ _REPLAYS_KEPT = 50
 class Collector(Stage):
     def __init__(self, home: Home, name: str) -> None:
         super().__init__(home, name)
-        self._memo, self._sorter = KeyMemo(), batches.Sorter()
+        self._memo = KeyMemo()
         self.in_mid_hour = False  # whether the next batch adds to hours that were reached
         self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
@@ -244,10 +244,8 @@ class Collector(Stage):
         with self.new_commit() as commit:
             for number, piece in enumerate(batches.pieces(group, Calendar(plan.timezone))):
                 before = clashes.readings.copy()
-                cut = self._sorter.cut(plan, piece, memory["subchannels"])
-                batch = [
-                    (shard, table, clashes.removed_from(rows, piece)) for shard, table, rows in cut
-                ]
+                parts = sorting.cut(plan, piece, memory["subchannels"]).items()
+                batch = [(*place, clashes.removed_from(rows)) for place, rows in parts]
                 ledger = []
                 for one in group:
                     entry = self._entry(one, names[one], first=number == 0)

@@ -16,7 +16,7 @@ class PlanBuilder(Stage):
         if self.home.memory(self.name).get("conf") == fingerprint:
             return False
         old, new = plans.current(self.home), conf.load(self.home.conf)
-        differences = changes(old, new)
+        differences = changes(old, new) if old.number else []
         number = old.number + 1 if differences or not old.number else old.number
         with Commit(self.home, self.name) as commit:
             if number != old.number:
@@ -27,7 +27,7 @@ class PlanBuilder(Stage):
             commit.remember({"plan": number, "conf": fingerprint})
             self.finish(commit)
         self.tally["plans"] += number - old.number
-        if old.number and differences:
+        if differences:
             self.say(f"Plan {number} applies to what is computed from now on:")
             for difference in differences:
                 self.say(f"  {difference}")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from channel.arrays import to_numpy
 from channel.units import DAY, NEVER
 
 
@@ -30,14 +31,14 @@ def to_arrow(column: Any, field: pa.Field) -> pa.Array:
 def from_arrow(array: pa.Array, field: pa.Field) -> Any:
     if not pa.types.is_primitive(field.type):
         return array.cast(field.type)
-    storage = np.dtype(_storage(field.type))
-    array = array.view(pa.from_numpy_dtype(storage))
+    storage = _storage(field.type)
     if array.null_count:
-        array = array.fill_null(_null(field.type))
-    column = array.to_numpy()
+        array = array.view(pa.from_numpy_dtype(storage)).fill_null(_null(field.type))
+    column = to_numpy(array, storage)
     return column.astype(np.int64) * DAY if field.type == pa.date32() else column
 
 
+@cache
 def no_rows(field: pa.Field) -> Any:
     return from_arrow(pa.nulls(0, field.type), field)
 

@@ -21,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from channel import tuning
+from channel import arrays, tuning
 from channel.arrays import Floats, Ints
 from channel.errors import ChannelError
 from channel.metrics import runs
@@ -29,15 +29,18 @@ from channel.metrics.frame import Frame
 from channel.metrics.scope import EVERY_METRIC
 from channel.store import recent
 from channel.store.columns import from_arrow, no_rows, to_arrow
-from channel.store.tables import Table
+from channel.store.tables import READINGS, SAMPLES, Table
 
 FORMAT = 1
 FOOTER_KEY = "channel"
 
 # Tables with fewer rows for each resource would divide at fewer names. Within reason, they all
 # divide at this many, which is about a slice's worth of a day.
-_ALIKE = 1024
+_ALIKE = 2048
 
+_SAMPLED = {*READINGS, *SAMPLES}
+
+_FEW_METRICS = 64
 _SAMPLE = 30_000  # values enough to tell how to encode a column
 _NAMES = pa.dictionary(pa.int32(), pa.string())
 
@@ -87,14 +90,16 @@ def write(
         [table.time, *(pa.field(name, _NAMES, nullable=False) for name in names), *table.columns]
     )
     tile_id = secrets.token_hex(8)
-    edges = cuts(frame, _row_group_rows(table, frame, packed), alike=not packed)
+    edges = cuts(
+        frame, _row_group_rows(table, frame, packed), alike=table in _SAMPLED and not packed
+    )
     groups = _row_groups(frame, edges)
-    times = to_arrow(frame.time, table.time)
-    coded = [(frame.resource, frame.resources), (frame.metric, frame.metrics)][: len(names)]
+    keys = [_resources(frame, edges), *([_metrics(frame, edges)] if table.has_metric else [])]
     columns = [
         to_arrow(frame[f.name], f) if f.name in frame.columns else pa.nulls(len(frame), f.type)
         for f in table.columns
     ]
+    rows = pa.Table.from_arrays([to_arrow(frame.time, table.time), *keys, *columns], schema=schema)
     with pq.ParquetWriter(
         path,
         schema,
@@ -106,10 +111,7 @@ def write(
         **_encodings(table, names, frame, packed),
     ) as writer:
         for start, stop in pairwise(edges):
-            rows = slice(start, stop)
-            keys = (_dictionary(codes[rows], known) for codes, known in coded)
-            arrays = [times[rows], *keys, *(column[rows] for column in columns)]
-            writer.write_table(pa.Table.from_arrays(arrays, schema=schema), stop - start)
+            writer.write_table(rows.slice(start, stop - start), stop - start)
         about = {"format": FORMAT, "table": table.name, "id": tile_id, "groups": groups}
         writer.add_key_value_metadata({FOOTER_KEY: json.dumps(about | {"label": label or {}})})
     if table.read_soon and not packed:
@@ -157,19 +159,22 @@ def read(
     indices = [reader.column_name_idx(name) for name in wanted]
     for group in groups:
         rows = reader.read_row_group(group, column_indices=indices, use_threads=False)
-        (batch,) = rows.combine_chunks().to_batches()
+        batch = {
+            name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            for name, column in zip(wanted, rows.columns, strict=True)
+        }
         key = batch[table.key]
         if table.has_metric:
-            metrics, metric = batch["metric"].dictionary, batch["metric"].indices.to_numpy()
+            metrics, metric = batch["metric"].dictionary, _codes(batch["metric"])
         else:
-            metrics, metric = EVERY_METRIC, np.zeros(len(batch), np.int32)
+            metrics, metric = EVERY_METRIC, np.zeros(len(rows), np.int32)
         time = from_arrow(batch[table.time.name], table.time)
         values = {
             field.name: from_arrow(batch[field.name], field)
             for field in fields
-            if field.name != "exact" or batch["exact"].null_count < len(batch)
+            if field.name != "exact" or batch["exact"].null_count < len(rows)
         }
-        yield Frame(key.dictionary, metrics, key.indices.to_numpy(), metric, time, values)
+        yield Frame(key.dictionary, metrics, _codes(key), metric, time, values)
 
 
 def no_frame(table: Table, resources: pa.StringArray) -> Frame:
@@ -178,12 +183,14 @@ def no_frame(table: Table, resources: pa.StringArray) -> Frame:
 
 
 def _row_groups(frame: Frame, edges: list[int]) -> list[RowGroup]:
-    starts, stops = np.array(edges[:-1], np.int64), np.array(edges[1:], np.int64)
-    lowest, highest = (
-        frame.resources.take(frame.resource[e]).to_pylist() for e in (starts, stops - 1)
-    )
-    first, last = (end.reduceat(frame.time, starts).tolist() for end in (np.minimum, np.maximum))
-    return list(map(RowGroup, lowest, highest, first, last, (stops - starts).tolist()))
+    def name(row: int) -> str:
+        return str(frame.resources[frame.resource[row]].as_py())
+
+    spans = zip(pairwise(edges), *frame.spans(np.array(edges, np.int64)), strict=True)
+    return [
+        RowGroup(name(start), name(stop - 1), int(first), int(last), stop - start)
+        for (start, stop), first, last in spans
+    ]
 
 
 def _encodings(table: Table, names: list[str], frame: Frame, packed: bool) -> dict[str, Any]:
@@ -219,14 +226,35 @@ def _row_group_rows(table: Table, frame: Frame, packed: bool) -> int:
     return tuning.TILE_ROWS if shared else tuning.ROW_GROUP_ROWS // table.weight
 
 
-def _dictionary(codes: Ints, names: pa.StringArray) -> pa.DictionaryArray:
+def _resources(frame: Frame, edges: list[int]) -> pa.ChunkedArray:
     """Parquet writes a dictionary whole in each row group, so it is cut to the names in use."""
-    if len(names) > 64:
-        heads = codes[runs.changes(codes)]
-        low, high = heads.min(), heads.max() + 1
-        codes, names = codes - low, names[low:high]
-        used = np.bincount(heads - low) > 0
-        if not used.all():
-            codes, names = (np.cumsum(used, dtype=np.int32) - 1).take(codes), names.filter(used)
-    indices = pa.array(codes.astype(np.int32, copy=False))
+    changed = runs.changes(frame.resource)
+    changed[edges[:-1]] = True
+    starts = np.flatnonzero(changed)
+    firsts = np.searchsorted(starts, edges)
+    codes = (np.arange(len(starts)) - np.repeat(firsts[:-1], np.diff(firsts))).astype(np.int32)
+    if len(starts) < len(frame):
+        codes = np.repeat(codes, runs.lengths_of(starts, len(frame)))
+    names = frame.resources.take(arrays.to_arrow(frame.resource.take(starts)))
+    groups = zip(pairwise(edges), pairwise(firsts), strict=True)
+    chunks = [_coded(codes[start:stop], names[low:high]) for (start, stop), (low, high) in groups]
+    return pa.chunked_array(chunks, _NAMES)
+
+
+def _metrics(frame: Frame, edges: list[int]) -> pa.ChunkedArray:
+    def in_use(codes: Ints) -> pa.DictionaryArray:
+        used = np.bincount(codes[runs.changes(codes)], minlength=len(frame.metrics)) > 0
+        return _coded((np.cumsum(used, dtype=np.int32) - 1).take(codes), frame.metrics.filter(used))
+
+    if len(frame.metrics) <= _FEW_METRICS:
+        return pa.chunked_array([_coded(frame.metric, frame.metrics)])
+    return pa.chunked_array([in_use(frame.metric[a:b]) for a, b in pairwise(edges)], _NAMES)
+
+
+def _coded(codes: Ints, names: pa.StringArray) -> pa.DictionaryArray:
+    indices = arrays.to_arrow(codes.astype(np.int32, copy=False))
     return pa.DictionaryArray.from_arrays(indices, names, safe=False)
+
+
+def _codes(column: pa.DictionaryArray) -> Ints:
+    return arrays.to_numpy(column, np.int32)

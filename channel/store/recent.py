@@ -9,29 +9,36 @@ from collections import OrderedDict
 from channel import tuning
 from channel.metrics.frame import Frame
 
+# Counted for each entry, which also keeps their number small.
+_OVERHEAD = 1 << 18
+
 _lock = threading.Lock()
-_frames: OrderedDict[str, tuple[Frame, int]] = OrderedDict()
+# The small ones are kept apart, or each batch of readings would push out the state before it.
+_frames: dict[bool, OrderedDict[str, tuple[Frame, int]]] = {
+    True: OrderedDict(),
+    False: OrderedDict(),
+}
 
 
 def keep(tile_id: str, frame: Frame) -> None:
     arrays = frame.resource, frame.metric, frame.time, *frame.columns.values()
     size = sum(array.nbytes for array in arrays) + frame.resources.nbytes + _OVERHEAD
+    is_small = size < tuning.RECENT_BYTES // 32
     with _lock:
-        _frames[tile_id] = frame, size
-        excess = sum(size for _, size in _frames.values()) - tuning.RECENT_BYTES
+        frames = _frames[is_small]
+        frames[tile_id] = frame, size
+        room = tuning.RECENT_BYTES // (5 if is_small else 1)
+        excess = sum(size for _, size in frames.values()) - room
         while excess > 0:
-            excess -= _frames.popitem(last=False)[1][1]
+            excess -= frames.popitem(last=False)[1][1]
 
 
 def forget() -> None:
     with _lock:
-        _frames.clear()
+        for frames in _frames.values():
+            frames.clear()
 
 
 def find(tile_id: str) -> Frame | None:
-    entry = _frames.get(tile_id)
+    entry = _frames[True].get(tile_id) or _frames[False].get(tile_id)
     return entry[0] if entry else None
-
-
-# Counted for each entry, which also keeps their number small.
-_OVERHEAD = 1 << 18

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame, merge
+from channel.metrics.frame import Frame
+from channel.metrics.merging import merge
 from channel.metrics.samples import as_samples
 from channel.metrics.scope import Scope
 from channel.store import tiles

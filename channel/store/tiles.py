@@ -21,7 +21,8 @@ import pyarrow as pa
 from channel import tuning
 from channel.errors import ChannelError
 from channel.metrics import runs
-from channel.metrics.frame import NO_NAMES, Frame, merge
+from channel.metrics.frame import NO_NAMES, Frame
+from channel.metrics.merging import merge
 from channel.metrics.names import codes_in, names_between
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit
@@ -31,6 +32,7 @@ from channel.store.tables import READINGS, Table
 from channel.units import DAY
 
 _FEW_DAYS = 4
+_FEW_EACH = 8  # rows for a resource
 _NAME = re.compile(r"(-?\d+)_(-?\d+)_(\d+)_s(\d+)of(\d+)_(p?)[0-9a-f]+\.parquet")
 
 
@@ -126,11 +128,27 @@ def write(
     return tiles
 
 
+def write_all(
+    commit: Commit, table: Table, frames: Sequence[Frame], shard: Shard, label: dict[str, Any]
+) -> list[Tile]:
+    """Write frames that share their names. Merging them saves a file and its names, which pays
+    only for few rows."""
+    filled = [frame for frame in frames if len(frame)]
+    if filled and sum(map(len, filled)) < max(
+        _FEW_EACH * len(filled[0].resources), tuning.ROW_GROUP_ROWS // 2
+    ):
+        filled = [merge(filled)]
+    return [tile for frame in filled for tile in write(commit, table, frame, shard, label)]
+
+
 def read(
     table: Table, tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None = None
 ) -> Frame:
     """The rows in scope, coded by the scope's names."""
-    return merge([parquet.no_frame(table, scope.resources), *pieces(tiles, scope, columns)])
+    found = list(pieces(tiles, scope, columns))
+    if len(found) > 1:
+        return merge(found)
+    return found[0] if found else parquet.no_frame(table, scope.resources)
 
 
 def pieces(tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None) -> Iterator[Frame]:
@@ -152,14 +170,15 @@ def _inside(frame: Frame, scope: Scope, span: tuple[int, int], first: int, last:
     skipped, stop = 0, len(frame.resources)
     if stop > len(wanted):
         skipped, stop = names_between(frame.resources, wanted[0].as_py(), wanted[-1].as_py())
+    if scope.covers_all(first, last) and frame.resources[skipped:stop].equals(wanted):
+        return frame.of_resources(skipped, stop).shifted(scope.resources, span[0] - skipped)
     codes = codes_in(frame.resources[skipped:stop], wanted)
     known = np.flatnonzero(codes >= 0)
     if not len(known):
         return frame.part(0, 0)
     codes = np.where(codes < 0, -1, codes + span[0]).astype(np.int32)[known[0] : known[-1] + 1]
-    ends = np.array([skipped + known[0], skipped + known[-1] + 1], np.int32)
-    frame = frame.part(*np.searchsorted(frame.resource, ends))
-    frame = frame.renamed(scope.resources, codes, int(ends[0]))
+    low, high = skipped + int(known[0]), skipped + int(known[-1]) + 1
+    frame = frame.of_resources(low, high).renamed(scope.resources, codes, low)
     if scope.covers(codes, first, last):
         return frame
     return frame.where(scope.holds(frame.resource, frame.time))
@@ -168,7 +187,7 @@ def _inside(frame: Frame, scope: Scope, span: tuple[int, int], first: int, last:
 def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
     if not len(frame):
         return
-    first, last = int(frame.time.min()), int(frame.time.max())
+    first, last = frame.span
     starts = table.partition_starts(frame.time, first, last)
     if table in READINGS and first // DAY < last // DAY and len(frame) > tuning.TILE_ROWS // 8:
         # A few late rows must not make a big tile look as if it covered their day too.

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from channel.arrays import Ints
+from channel.arrays import Ints, to_arrow
 from channel.errors import RefusedFileError
 from channel.formats import RawFile, Readings
-from channel.formats.buffers import take, to_arrow
+from channel.formats.buffers import take
 from channel.metrics import runs
 from channel.transform.rejects import RejectsFile
 from channel.units import DAY, now

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from channel.arrays import Flags
+from channel.arrays import Flags, to_arrow
 from channel.errors import ChannelError
-from channel.formats.buffers import take, to_arrow, to_flags
+from channel.formats.buffers import take, to_flags
 from channel.transform import spill
 
 MEMORY = "400MB"

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Ints
-from channel.formats.buffers import distinct, take, text_array, to_flags, to_numpy
+from channel.arrays import Ints, to_numpy
+from channel.formats.buffers import distinct, take, text_array, to_flags
 from channel.formats.names import KeyMemo, Names, read_names
 
 # Past this, the keys are forgotten and learnt again.

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Ints
-from channel.formats.buffers import distinct, join, take, text_array, to_arrow, to_numpy
+from channel.arrays import Ints, to_arrow, to_numpy
+from channel.formats.buffers import distinct, join, take, text_array
 from channel.formats.linewise.catalogue import BadKeyError, tag_set
 from channel.formats.linewise.points import PointReader, Points
 from channel.formats.linewise.text import QUOTE, Lines, Text, first, replaced

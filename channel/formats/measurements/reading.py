@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from channel.arrays import Flags, Ints
-from channel.formats.buffers import distinct, join, take, text_array, to_arrow
+from channel.arrays import Flags, Ints, to_arrow
+from channel.formats.buffers import distinct, join, take, text_array
 from channel.formats.content import to_utf8
 from channel.formats.measurements import periods, results
 from channel.formats.measurements.batch import Batch

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Ints
-from channel.formats.buffers import matching, take, text_from, text_parts, to_numpy
+from channel.arrays import Ints, to_numpy
+from channel.formats.buffers import matching, take, text_from, text_parts
 from channel.formats.measurements.batch import Block
 from channel.formats.numbers import Numbers, parse_numbers
 
