@@ -1,7 +1,7 @@
 """Sizes that trade memory against speed. No result depends on them."""
 
 # The most readings in a batch: enough to hide the cost of handling its names and committing it.
-BATCH_ROWS = 3_000_000
+BATCH_ROWS = 5_000_000
 
 # Every staged file names its raw files, so this bounds a footer.
 BATCH_FILES = 2_000
@@ -11,6 +11,7 @@ BATCH_FILES = 2_000
 STEP_BATCHES = 32
 
 # The most rows in a stored file, and so the most that one late reading makes a table rewrite.
+# A batch's samples stay whole until they are merged.
 TILE_ROWS = 1_500_000
 
 # The most that a reader decodes of a file to reach one resource.
@@ -25,5 +26,5 @@ MATRIX_ROWS = 10_000
 # Small files are merged once a partition has this many.
 MERGE_FILES = 32
 
-# Memory for the rows of the newest readings and samples: a few batches' worth.
-RECENT_BYTES = 160 << 20
+# Memory for the rows of the newest readings and samples: two batches' worth.
+RECENT_BYTES = 288 << 20

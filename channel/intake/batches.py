@@ -12,6 +12,7 @@ from channel.metrics.scope import Scope
 from channel.store import slices, tiles
 from channel.store.compaction import keys_in
 from channel.store.tables import SORTED_RUNS
+from channel.units import HOUR
 
 
 def grouped(
@@ -20,17 +21,21 @@ def grouped(
     """Deliveries to commit together. Cuts fall between hours where they can, so that each hour
     is summarised once. With each group comes whether the next adds to hours that it reaches."""
     group: list[Delivery] = []
-    rows, latest = 0, 0
+    rows, since, latest = 0, 0, 0
     for delivery in deliveries:
         full = len(group) >= tuning.BATCH_FILES or rows + delivery.readings > tuning.BATCH_ROWS
         goes_on = False
         if rows >= tuning.BATCH_ROWS // 2 and delivery.readings:
             ended, begins = calendar.hour(np.array([latest, delivery.earliest]))
-            full, goes_on = full or begins > ended, bool(begins <= ended)
+            goes_on = bool(begins <= ended)
+            hourly = rows // ((latest - since) // HOUR + 1)
+            full |= not goes_on and rows + hourly > tuning.BATCH_ROWS
         if group and (full or delivery.spilled or group[0].spilled):
             yield group, goes_on
             group, rows = [], 0
-        latest = max(latest, delivery.latest) if rows else delivery.latest
+        if not rows:
+            since = latest = delivery.latest
+        latest = max(latest, delivery.latest)
         group.append(delivery)
         rows += delivery.readings
     if group:

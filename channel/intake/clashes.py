@@ -25,7 +25,7 @@ class Clashes:
     example: dict[int, tuple[str, str]] = field(default_factory=dict)
 
     def removed_from(self, batch: Frame) -> Frame:
-        """The batch is as `sorting.cut` gives it."""
+        """The batch is as a `Sorter` gives it."""
         if not len(batch) or "line" not in batch.columns:
             return batch
         changed, line = batch.new_instants(), batch["line"]

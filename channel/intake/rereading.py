@@ -42,7 +42,7 @@ def share(
     piece = next(islice(batches.pieces(group, Calendar(plan.timezone)), receipt.piece, None), [])
     if not lost and sum(map(len, piece)) != receipt.readings:
         return [], [one.id for one in group]
-    parts = sorting.cut(plan, piece, shard.of).items()
+    parts = sorting.Sorter().cut(plan, piece, shard.of).items()
     own = [(table, rows) for (owner, table), rows in parts if owner == shard]
     return [(table, Clashes().removed_from(rows)) for table, rows in own], lost
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from channel import tuning
-from channel.arrays import Array
+from channel.arrays import Array, Ints
 from channel.engine import kinds
 from channel.metrics.frame import Frame
 from channel.metrics.merging import join, merge
@@ -20,26 +20,62 @@ Parts = dict[tuple[Shard, Table], Frame]
 _STORED = ("value", "exact", "file", "part")
 
 
-def cut(plan: Plan, frames: Sequence[Frame], subchannels: int) -> Parts:
-    """Where any key comes twice, its rows are in the frames' order, and all have their `line`."""
-    alike: dict[object, list[Frame]] = defaultdict(list)
-    for frame in frames:
-        keys = frame.resources, frame.resource, frame.metrics, frame.metric
-        alike[*map(id, keys), *frame.columns].append(frame.only(*_STORED))
-    found, rest = [], []
-    for same in alike.values():
-        worth = len(same) > 1 and len(same) * len(same[0]) >= tuning.MATRIX_ROWS
-        if worth and (polls := _of_polls(plan, same, subchannels)):
-            found.append(polls)
-        else:
-            rest += same
-    found.append(_of_any(plan, rest, subchannels))
-    places = dict.fromkeys(place for parts in found for place in parts)
-    parts = {place: merge(own[place] for own in found if place in own) for place in places}
-    if all(rows.new_instants().all() for rows in parts.values() if rows):
-        return parts
-    parts = _of_any(plan, [frame.only(*_STORED, "line") for frame in frames], subchannels)
-    return {place: rows.sorted() for place, rows in parts.items()}
+class Sorter:
+    """Regular polls have the very same key columns batch after batch, so their order is kept."""
+
+    def __init__(self) -> None:
+        self._stacks: dict[object, _Stack] = {}
+
+    def cut(self, plan: Plan, frames: Sequence[Frame], subchannels: int) -> Parts:
+        """Where any key comes twice, its rows are in the frames' order and all have a `line`."""
+        alike: dict[object, list[Frame]] = defaultdict(list)
+        for frame in frames:
+            keys = frame.resources, frame.resource, frame.metrics, frame.metric
+            alike[*map(id, keys), *frame.columns].append(frame.only(*_STORED))
+        known, self._stacks = self._stacks, {}
+        found, rest = [], []
+        for name, polls in alike.items():
+            if len(polls) > 1 and len(polls) * len(polls[0]) >= tuning.MATRIX_ROWS:
+                key = name, len(polls), plan.number, subchannels
+                stack = self._stacks[key] = known.get(key) or _Stack(plan, polls, subchannels)
+                if stack.orders:
+                    found.append(stack.cut(polls))
+                    continue
+            rest += polls
+        found.append(_of_any(plan, rest, subchannels))
+        places = dict.fromkeys(place for parts in found for place in parts)
+        parts = {place: merge(own[place] for own in found if place in own) for place in places}
+        if all(rows.new_instants().all() for rows in parts.values() if rows):
+            return parts
+        parts = _of_any(plan, [frame.only(*_STORED, "line") for frame in frames], subchannels)
+        return {place: rows.sorted() for place, rows in parts.items()}
+
+
+class _Stack:
+    """Polls with the same key columns are the columns of a matrix, so only one need be sorted.
+    There are no `orders` unless a poll has one row for each series."""
+
+    def __init__(self, plan: Plan, polls: Sequence[Frame], subchannels: int) -> None:
+        self._keys = polls[0].only()  # kept, so that their ids are not used again
+        orders = dict(_orders(plan, join([self._keys], names_in_order=False), subchannels))
+        self.orders = orders if all(len(o) == len(o.starts) for o in orders.values()) else {}
+        self._outlines = {
+            place: order.with_rows(
+                order.series.resized(order.lengths * len(polls)),
+                np.broadcast_to(np.int64(0), len(order) * len(polls)),
+            )
+            for place, order in self.orders.items()
+        }
+
+    def cut(self, polls: Sequence[Frame]) -> Parts:
+        time = _matrix([poll.time for poll in polls])
+        columns = {name: _matrix([poll[name] for poll in polls]) for name in polls[0].columns}
+        return {
+            place: self._outlines[place]
+            .timed(_rows(time, order.time))
+            .plus(**{name: _rows(matrix, order.time) for name, matrix in columns.items()})
+            for place, order in self.orders.items()
+        }
 
 
 def _of_any(plan: Plan, frames: Sequence[Frame], subchannels: int) -> Parts:
@@ -47,23 +83,8 @@ def _of_any(plan: Plan, frames: Sequence[Frame], subchannels: int) -> Parts:
     return {place: rows.arranged(order) for place, order in _orders(plan, rows, subchannels)}
 
 
-def _of_polls(plan: Plan, polls: Sequence[Frame], subchannels: int) -> Parts:
-    """Frames with the very same key columns are columns of a matrix, so only one is sorted.
-    Gives nothing unless each has one row for each series."""
-    orders = dict(_orders(plan, join([polls[0].only()], names_in_order=False), subchannels))
-    if any(len(order) > len(order.starts) for order in orders.values()):
-        return {}
-    time = _matrix([poll.time for poll in polls])
-    columns = {name: _matrix([poll[name] for poll in polls]) for name in polls[0].columns}
-
-    def rows(order: Frame) -> Frame:
-        def chosen(matrix: Array) -> Array:
-            return np.tile(matrix, len(order)) if matrix.ndim == 1 else matrix[order.time].ravel()
-
-        own = {name: chosen(matrix) for name, matrix in columns.items()}
-        return order.with_rows(order.series.resized(order.lengths * len(polls)), chosen(time), own)
-
-    return {place: rows(order) for place, order in orders.items()}
+def _rows(matrix: Array, chosen: Ints) -> Array:
+    return np.tile(matrix, len(chosen)) if matrix.ndim == 1 else matrix[chosen].ravel()
 
 
 def _matrix(columns: Sequence[Array]) -> Array:

@@ -40,7 +40,7 @@ _REPLAYS_KEPT = 50
 class Collector(Stage):
     def __init__(self, home: Home, name: str) -> None:
         super().__init__(home, name)
-        self._memo = KeyMemo()
+        self._memo, self._sorter = KeyMemo(), sorting.Sorter()
         self.in_mid_hour = False  # whether the next batch adds to hours that were reached
         self._unfit: tuple[str, int] | None = None  # the file that found no room, and its cost
 
@@ -244,7 +244,7 @@ class Collector(Stage):
         with self.new_commit() as commit:
             for number, piece in enumerate(batches.pieces(group, Calendar(plan.timezone))):
                 before = clashes.readings.copy()
-                parts = sorting.cut(plan, piece, memory["subchannels"]).items()
+                parts = self._sorter.cut(plan, piece, memory["subchannels"]).items()
                 batch = [(*place, clashes.removed_from(rows)) for place, rows in parts]
                 ledger = []
                 for one in group:

@@ -34,7 +34,7 @@ def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], boo
     taken = {tile for day in packing for tile in day}
     for tile in listed:
         # A day that is still open will be packed in any case, so only its least tiles merge now.
-        share = 4 if tile.last < finished // DAY * DAY else 8
+        share = 32 if tile.table.fleeting else 4 if tile.last < finished // DAY * DAY else 8
         if tile not in taken and _load([tile]) < tuning.TILE_ROWS // share:
             size = (tuning.TILE_ROWS // _load([tile])).bit_length() // 4
             sizes[tile.shard, tile.table.partition_name(tile.first), min(size, 2)].append(tile)

@@ -29,7 +29,7 @@ from channel.metrics.frame import Frame
 from channel.metrics.scope import EVERY_METRIC
 from channel.store import recent
 from channel.store.columns import from_arrow, no_rows, to_arrow
-from channel.store.tables import READINGS, SAMPLES, Table
+from channel.store.tables import SAMPLED, Table
 
 FORMAT = 1
 FOOTER_KEY = "channel"
@@ -37,8 +37,6 @@ FOOTER_KEY = "channel"
 # Tables with fewer rows for each resource would divide at fewer names. Within reason, they all
 # divide at this many, which is about a slice's worth of a day.
 _ALIKE = 2048
-
-_SAMPLED = {*READINGS, *SAMPLES}
 
 _FEW_METRICS = 64
 _SAMPLE = 30_000  # values enough to tell how to encode a column
@@ -91,14 +89,11 @@ def write(
     )
     tile_id = secrets.token_hex(8)
     edges = cuts(
-        frame, _row_group_rows(table, frame, packed), alike=table in _SAMPLED and not packed
+        frame, _row_group_rows(table, frame, packed), alike=table in SAMPLED and not packed
     )
     groups = _row_groups(frame, edges)
     keys = [_resources(frame, edges), *([_metrics(frame, edges)] if table.has_metric else [])]
-    columns = [
-        to_arrow(frame[f.name], f) if f.name in frame.columns else pa.nulls(len(frame), f.type)
-        for f in table.columns
-    ]
+    columns = [_column(frame, field, edges) for field in table.columns]
     rows = pa.Table.from_arrays([to_arrow(frame.time, table.time), *keys, *columns], schema=schema)
     with pq.ParquetWriter(
         path,
@@ -224,6 +219,14 @@ def _row_group_rows(table: Table, frame: Frame, packed: bool) -> int:
     """Each row group repeats its dictionary, so packed readings with one share a large group."""
     shared = packed and "file" in frame.columns and _repeats(frame["value"])
     return tuning.TILE_ROWS if shared else tuning.ROW_GROUP_ROWS // table.weight
+
+
+def _column(frame: Frame, field: pa.Field, edges: list[int]) -> pa.Array | pa.ChunkedArray:
+    if field.name in frame.columns:
+        return to_arrow(frame[field.name], field)
+    sizes = [stop - start for start, stop in pairwise(edges)]
+    nulls = pa.nulls(max(sizes, default=0), field.type)
+    return pa.chunked_array([nulls[:size] for size in sizes], field.type)
 
 
 def _resources(frame: Frame, edges: list[int]) -> pa.ChunkedArray:

@@ -23,11 +23,11 @@ _frames: dict[bool, OrderedDict[str, tuple[Frame, int]]] = {
 def keep(tile_id: str, frame: Frame) -> None:
     arrays = frame.resource, frame.metric, frame.time, *frame.columns.values()
     size = sum(array.nbytes for array in arrays) + frame.resources.nbytes + _OVERHEAD
-    is_small = size < tuning.RECENT_BYTES // 32
+    is_small = size < tuning.RECENT_BYTES // 48
     with _lock:
         frames = _frames[is_small]
         frames[tile_id] = frame, size
-        room = tuning.RECENT_BYTES // (5 if is_small else 1)
+        room = tuning.RECENT_BYTES // (8 if is_small else 1)
         excess = sum(size for _, size in frames.values()) - room
         while excess > 0:
             excess -= frames.popitem(last=False)[1][1]

@@ -16,13 +16,14 @@ def by_resource(tiles: Sequence[Tile], scope: Scope, effort: int = 1) -> list[Sc
     """Ranges of resources, which each have about SLICE_ROWS / effort rows in these tiles."""
     size = tuning.SLICE_ROWS / effort
     scope = scope.compact()
-    if not len(scope) or sum(tile.rows * tile.table.weight for tile in tiles) <= size:
+    if not len(scope) or sum(tile.rows * _weight(tile) for tile in tiles) <= size:
         return [scope] if len(scope) else []
     count = len(scope.resources)
     shares, across = np.zeros((2, count + 1))
     for tile in tiles:
+        weight = _weight(tile)
         for number, (low, high) in tile.groups_in(scope):
-            rows = tile.footer.groups[number].rows * tile.table.weight
+            rows = tile.footer.groups[number].rows * weight
             shares[low] += rows / (high - low)
             shares[high] -= rows / (high - low)
             across[low + 1] += rows
@@ -30,11 +31,17 @@ def by_resource(tiles: Sequence[Tile], scope: Scope, effort: int = 1) -> list[Sc
     before, across = np.append(0, np.cumsum(np.cumsum(shares[:-1]))), np.cumsum(across)
     edges = [0]
     while edges[-1] < count:
-        # The furthest cut, of those that split the fewest rows' groups.
-        reach = before[edges[-1]] + np.array([0.5, 1.1]) * size
-        low, high = np.maximum(np.searchsorted(before, reach, "right") - 1, edges[-1] + 1)
-        edges.append(int(high - np.argmin(across[low : high + 1][::-1])))
+        # Of the cuts that split the fewest rows' groups, the furthest within the size, or past it.
+        reach = before[edges[-1]] + np.array([0.5, 1.1, 1.6]) * size
+        low, high, most = np.maximum(np.searchsorted(before, reach, "right") - 1, edges[-1] + 1)
+        cuts = np.append(np.arange(high, low - 1, -1), np.arange(high + 1, most + 1))
+        edges.append(int(cuts[np.argmin(across[cuts])]))
     return [scope.part(low, high) for low, high in pairwise(edges)]
+
+
+def _weight(tile: Tile) -> float:
+    """Rows that are in memory already take room only for what is made from them."""
+    return tile.table.weight / (3 if tile.remembered(()) else 1)
 
 
 def by_time(tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints]) -> list[Scope]:

@@ -84,6 +84,7 @@ RATES = Table(
 FORMULAS = Table("formulas", "formulas", _TIMESTAMP, _required(value=_REAL), read_soon=True)
 DERIVED = (RATES, FORMULAS)
 SAMPLES = (GAUGES, *DERIVED)
+SAMPLED = (*READINGS, *DERIVED)  # the tables with a row for each poll
 
 RESOURCE_HOURLY = Table("resource_hourly", "resource_hourly", _HOUR, _STATS + _INCREASE, weight=3)
 GROUP_HOURLY = Table("group_hourly", "group_hourly", _HOUR, _GROUP, key="group_name", weight=4)

@@ -28,7 +28,7 @@ from channel.metrics.scope import Scope
 from channel.spool.commit import Commit
 from channel.spool.parcels import Shard
 from channel.store import parquet, recent
-from channel.store.tables import READINGS, Table
+from channel.store.tables import READINGS, SAMPLED, Table
 from channel.units import DAY
 
 _FEW_DAYS = 4
@@ -120,8 +120,10 @@ def write(
 ) -> list[Tile]:
     """Write a frame aside, as tiles that each lie in one partition."""
     tiles = []
+    is_fresh = table in SAMPLED and not packed
+    most = max(tuning.BATCH_ROWS * is_fresh, tuning.TILE_ROWS) // table.weight
     for part in _by_partition(table, frame):
-        for start, stop in pairwise(parquet.cuts(part, tuning.TILE_ROWS // table.weight)):
+        for start, stop in pairwise(parquet.cuts(part, most)):
             path = commit.aside()
             groups = parquet.write(path, table, part.part(start, stop), label, packed)
             tiles.append(_described(table, path, groups, shard, packed))
