@@ -22,6 +22,8 @@ def prepare() -> None:
     # No linear algebra is done, so its threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     memory.reuse()
+    # Arrow's arrays come and go along with NumPy's, so they share its heap.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # The heap is reused, so huge pages save little, and small ones come from what was just freed.
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # A thread that wakes must not push aside the one that holds the interpreter's lock.

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from channel.metrics.frame import Frame
-from channel.metrics.merging import merge
+from channel.metrics.merging import join
 from channel.metrics.scope import EVERY_METRIC
 from channel.store.tables import FILES
 
@@ -39,7 +39,5 @@ def file_rows(labels: Sequence[dict[str, Any]]) -> Frame:
     columns = {field.name: column(field) for field in FILES.columns}
     metric = np.zeros(len(rows), np.int32)
     resource, time = names.indices.to_numpy(), column(FILES.time)
-    return merge(
-        [Frame(names.dictionary, EVERY_METRIC, resource, metric, time, columns)],
-        names_in_order=False,
-    )
+    unsorted = Frame(names.dictionary, EVERY_METRIC, resource, metric, time, columns)
+    return join([unsorted], names_in_order=False).sorted()

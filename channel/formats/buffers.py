@@ -16,6 +16,7 @@ from channel.arrays import Array, Flags, Ints, to_arrow, to_numpy
 
 # A column with an odd cell is cast in pieces of this many, so that it slows only its neighbours.
 _PIECE = 8192
+_UNCHECKED = pc.TakeOptions(boundscheck=False)
 
 
 def to_flags(booleans: pa.BooleanArray) -> Flags:
@@ -54,6 +55,11 @@ def as_text(column: pa.Array) -> pa.StringArray:
 
 def take(array: pa.Array, indices: Ints) -> pa.Array:
     return array.take(to_arrow(indices))
+
+
+def pick(pieces: pa.StringArray, places: pa.Array) -> pa.StringArray:
+    """As `take`, for places that are known to be in range."""
+    return pc.call_function("array_take", [pieces, places], _UNCHECKED)
 
 
 def join(*parts: pa.StringArray | str, separator: str = "") -> pa.StringArray:

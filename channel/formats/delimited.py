@@ -10,16 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from channel import parallel
 from channel.arrays import Ints
 from channel.errors import RefusedFileError
-from channel.formats import vocabulary
+from channel.formats import plain, vocabulary
 from channel.formats.buffers import (
     join,
     matching,
     take,
     text_array,
     text_from,
-    text_offsets,
     text_parts,
 )
 from channel.formats.content import to_utf8
@@ -53,26 +53,30 @@ class Delimited:
         blocks = self._blocks()
         if self._rule.encoding:
             blocks = to_utf8(blocks, self._rule.encoding)
-        cutter = None
-        for block, last in whole_lines(blocks):
-            check_utf8(block, cutter.line if cutter else 1)
-            if cutter:
+        lines = whole_lines(blocks)
+        block, last = next(lines)
+        check_utf8(block, 1)
+        heading = find_heading(block, self._rule)
+        above = len(block[: heading.size].splitlines())
+        cutter = _Cutter(heading.separator, heading.header, above + 1, self._stencils)
+        if heading.header.names[:3] == vocabulary.SADF and "[...]" in heading.header.names[-1]:
+            raise RefusedFileError(
+                "The file has all activities on one line. Run sadf -d without -h."
+            )
+        self.point_is_decimal = heading.separator == ","
+        self.facts["separator"] = SEPARATORS.get(heading.separator, repr(heading.separator))
+        self.facts["first row"] = f"line {above + 1}"
+        stretches = list(cutter.cut(block, heading.size))
+        if last:
+            self._whole = stretches
+        yield from stretches
+
+        def rest() -> Iterator[Rows]:
+            for block, _ in lines:
+                check_utf8(block, cutter.line)
                 yield from cutter.cut(block, 0)
-                continue
-            heading = find_heading(block, self._rule)
-            above = len(block[: heading.size].splitlines())
-            cutter = _Cutter(heading.separator, heading.header, above + 1, self._stencils)
-            if heading.header.names[:3] == vocabulary.SADF and "[...]" in heading.header.names[-1]:
-                raise RefusedFileError(
-                    "The file has all activities on one line. Run sadf -d without -h."
-                )
-            self.point_is_decimal = heading.separator == ","
-            self.facts["separator"] = SEPARATORS.get(heading.separator, repr(heading.separator))
-            self.facts["first row"] = f"line {above + 1}"
-            stretches = list(cutter.cut(block, heading.size))
-            if last:
-                self._whole = stretches
-            yield from stretches
+
+        yield from () if last else parallel.ahead(rest())
 
 
 class _Cutter:
@@ -105,14 +109,12 @@ class _Cutter:
         quoted = block.find(b'"', start, end) >= 0
         if not quoted and (known := self._stencils.cut(text, self._separator, width, self._plain)):
             return self._line_by_line(list(known))
-        columns, misfits = _parse(text, self._separator, width, quoted)
-        count = len(columns[0])
-        cell_bytes = sum(text_offsets(column).item(-1) for column in columns)
-        if cell_bytes + count * width == len(text) + (text[-1] not in b"\r\n") and not quoted:
-            # Cells and separators account for every byte, so each line is one row.
+        if not quoted and (columns := self._plain(text, width)):
             self._stencils.learn(columns, self._separator)
             return self._line_by_line(columns)
 
+        columns, misfits = _parse(text, self._separator, width, quoted)
+        count = len(columns[0])
         records = split_lines(text)
         self.line += len(records)
         filled = _filled(records)
@@ -128,8 +130,7 @@ class _Cutter:
         return self._without(rows, misfits) if misfits else rows
 
     def _plain(self, text: memoryview, width: int) -> list[pa.StringArray] | None:
-        columns, misfits = _parse(text, self._separator, width, quoted=False)
-        return None if misfits else columns
+        return plain.columns(text, self._separator, width)
 
     def _line_by_line(self, columns: list[pa.StringArray]) -> Rows:
         first = self.line

@@ -12,10 +12,9 @@ from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from channel.arrays import Array, Ints, to_arrow
-from channel.formats.buffers import join, text_from, text_offsets, text_parts
+from channel.formats.buffers import join, pick, text_from, text_offsets, text_parts
 
 Columns = Sequence[pa.StringArray]
 
@@ -80,7 +79,7 @@ class _Stencil:
         if np.count_nonzero(offsets[2::4] > offsets[3::4]):
             return None
         pieces = text_from(offsets, text)
-        middles, tails = (pc.take(pieces, places, boundscheck=False) for places in self._places)
+        middles, tails = (pick(pieces, places) for places in self._places)
         if not _same(middles, self.middles):
             return None
 

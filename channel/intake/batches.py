@@ -4,14 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from channel import parallel, tuning
+from channel import tuning
 from channel.intake.delivery import Delivery
 from channel.metrics.calendar import Calendar
 from channel.metrics.frame import Frame
-from channel.metrics.scope import Scope
-from channel.store import slices, tiles
-from channel.store.compaction import keys_in
-from channel.store.tables import SORTED_RUNS
 from channel.units import HOUR
 
 
@@ -21,7 +17,7 @@ def grouped(
     """Deliveries to commit together. Cuts fall between hours where they can, so that each hour
     is summarised once. With each group comes whether the next adds to hours that it reaches."""
     group: list[Delivery] = []
-    rows, since, latest = 0, 0, 0
+    rows = since = latest = 0
     for delivery in deliveries:
         full = len(group) >= tuning.BATCH_FILES or rows + delivery.readings > tuning.BATCH_ROWS
         goes_on = False
@@ -44,13 +40,7 @@ def grouped(
 
 def pieces(group: Sequence[Delivery], calendar: Calendar) -> Iterator[list[Frame]]:
     """The group's readings, as one batch or several. Rows for one key are in their order."""
-    spilled = group[0].spilled
-    if not spilled:
+    if group[0].spilled:
+        yield from group[0].spilled.pieces(calendar)
+    else:
         yield [frame for delivery in group for frame in delivery.frames]
-        return
-    # Tiles are read oldest first, but the later row of the file must come later.
-    sliced = (
-        [tiles.read(SORTED_RUNS, [tile], part) for tile in spilled if tile in found]
-        for found, part in slices.of(spilled, Scope.between(keys_in(spilled)), calendar.hour)
-    )
-    yield from filter(any, parallel.ahead(sliced))

@@ -7,25 +7,20 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from channel import parallel, tuning
+from channel import tuning
 from channel.arrays import Array, Flags, Ints
 from channel.errors import ChannelError, RefusedFileError
 from channel.faults import causes
 from channel.formats import KeyMemo, RawFile, Readings
-from channel.intake.arrivals import Arrival, is_being_written, release
+from channel.intake.arrivals import Arrival
 from channel.intake.rejects import Rejects
+from channel.intake.spill import Spill
 from channel.metrics import runs
 from channel.metrics.frame import Frame
-from channel.metrics.merging import merge
 from channel.plan.model import Plan
-from channel.spool.commit import Commit, identity
-from channel.spool.parcels import WHOLE
-from channel.store import tiles
-from channel.store.tables import SORTED_RUNS
-from channel.store.tiles import Tile
+from channel.spool.commit import Commit
 from channel.units import ALWAYS, DAY, NEVER, iso, now
 
-_BIG_BYTES = 64 << 20
 _FORBIDDEN = "This user may not read the file. Change its permissions."
 
 
@@ -39,7 +34,7 @@ class Delivery:
     scratch: Commit
     horizon: int  # readings before this have been purged
     frames: list[Frame] = field(default_factory=list)
-    spilled: list[Tile] = field(default_factory=list)
+    spilled: Spill | None = None
     readings: int = 0
     lines: int = 0  # that hold readings
     empty: int = 0
@@ -60,7 +55,7 @@ class Delivery:
 
     def refuse(self, reason: str) -> None:
         self.error = reason
-        self.frames, self.spilled = [], []
+        self.frames, self.spilled = [], None
         self.readings = self.suspect = 0
         self.counters = set()
         self.earliest, self.latest = NEVER, ALWAYS
@@ -68,14 +63,10 @@ class Delivery:
     def read(self) -> None:
         """Take in the file, or refuse it. A fault of the machine is raised instead."""
         try:
-            # A big file is spilled as it is read, which a second thread can do meanwhile.
-            is_big = self.arrival.status.st_size > _BIG_BYTES
-            for chunk in parallel.ahead(self.raw) if is_big else self.raw:
+            for chunk in self.raw:
                 self._take(chunk)
         except Exception as error:
             self.refuse(self._refusal(error))
-        if self.spilled and self.frames:
-            self._spill()
         self.unreadable = self.rejects.count
         if not self.error and not self.readings:
             if self.unreadable:
@@ -134,8 +125,10 @@ class Delivery:
         self.earliest = min(self.earliest, earliest)
         self.latest = max(self.latest, latest)
         self.frames.append(frame)
-        if sum(map(len, self.frames)) > tuning.BATCH_ROWS // (4 if self.spilled else 2):
-            self._spill()
+        if self.readings > tuning.BATCH_ROWS // 2:
+            self.spilled = self.spilled or Spill(self.scratch.aside())
+            while self.frames:
+                self.spilled.add(self.frames.pop(0))
 
     def _without(self, frame: Frame, bad: Flags, reason: str) -> Frame:
         if not bad.any():
@@ -143,12 +136,6 @@ class Delivery:
         part = int(frame["part"][0]) if "part" in frame.columns else 0
         self.set_aside(frame["line"][bad], pa.repeat(reason, np.count_nonzero(bad)), part)
         return frame.where(~bad)
-
-    def _spill(self) -> None:
-        self.spilled += tiles.write(
-            self.scratch, SORTED_RUNS, merge(self.frames, names_in_order=False), WHOLE
-        )
-        self.frames = []
 
 
 def unread(
@@ -158,27 +145,3 @@ def unread(
         arrival.path, plan.source_rule(arrival.name), plan.timezone, memo, plan.source_rule
     )
     return Delivery(arrival, number, raw, scratch, horizon)
-
-
-def read(
-    arrival: Arrival, number: int, plan: Plan, horizon: int, memo: KeyMemo, scratch: Commit
-) -> Delivery | None:
-    """None if the file went away, is being written, or changed while it was being read."""
-    delivery = unread(arrival, number, plan, horizon, memo, scratch)
-    try:
-        if not is_ready(arrival):
-            return None
-        delivery.read()
-        release(arrival)
-        return delivery if identity(arrival.path.stat()) == identity(arrival.status) else None
-    except FileNotFoundError:
-        return None
-
-
-def is_ready(arrival: Arrival) -> bool:
-    try:
-        return not is_being_written(arrival)
-    except PermissionError:
-        return True  # to be refused
-    except FileNotFoundError:
-        return False

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from channel import tuning
-from channel.arrays import Array, Ints
+from channel.arrays import Array
 from channel.engine import kinds
 from channel.metrics.frame import Frame
 from channel.metrics.merging import join, merge
@@ -53,12 +53,12 @@ class Sorter:
 
 class _Stack:
     """Polls with the same key columns are the columns of a matrix, so only one need be sorted.
-    There are no `orders` unless a poll has one row for each series."""
+    There are no `orders` unless a poll has equally many rows for each series."""
 
     def __init__(self, plan: Plan, polls: Sequence[Frame], subchannels: int) -> None:
         self._keys = polls[0].only()  # kept, so that their ids are not used again
         orders = dict(_orders(plan, join([self._keys], names_in_order=False), subchannels))
-        self.orders = orders if all(len(o) == len(o.starts) for o in orders.values()) else {}
+        self.orders = orders if all(o.series.width for o in orders.values() if o) else {}
         self._outlines = {
             place: order.with_rows(
                 order.series.resized(order.lengths * len(polls)),
@@ -72,8 +72,8 @@ class _Stack:
         columns = {name: _matrix([poll[name] for poll in polls]) for name in polls[0].columns}
         return {
             place: self._outlines[place]
-            .timed(_rows(time, order.time))
-            .plus(**{name: _rows(matrix, order.time) for name, matrix in columns.items()})
+            .timed(_rows(time, order))
+            .plus(**{name: _rows(matrix, order) for name, matrix in columns.items()})
             for place, order in self.orders.items()
         }
 
@@ -83,8 +83,12 @@ def _of_any(plan: Plan, frames: Sequence[Frame], subchannels: int) -> Parts:
     return {place: rows.arranged(order) for place, order in _orders(plan, rows, subchannels)}
 
 
-def _rows(matrix: Array, chosen: Ints) -> Array:
-    return np.tile(matrix, len(chosen)) if matrix.ndim == 1 else matrix[chosen].ravel()
+def _rows(matrix: Array, order: Frame) -> Array:
+    """Each series' rows from the first poll, then from the second, and so on."""
+    shape = len(order.starts), order.series.width
+    if matrix.ndim == 1:
+        return np.tile(np.repeat(matrix, shape[1]), shape[0])
+    return matrix[order.time.reshape(shape)].transpose(0, 2, 1).ravel()
 
 
 def _matrix(columns: Sequence[Array]) -> Array:

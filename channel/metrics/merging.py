@@ -12,13 +12,13 @@ from channel.metrics.frame import Frame
 from channel.metrics.names import unite
 
 
-def merge(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
+def merge(frames: Iterable[Frame]) -> Frame:
     """All the rows, sorted, of one or more frames. Rows with the same key keep their order."""
     given = list(frames)
     filled = [frame for frame in given if len(frame)]
-    if names_in_order and len(filled) > 1 and _are_abreast(filled):
+    if len(filled) > 1 and _are_abreast(filled):
         return _side_by_side(filled).sorted()
-    return join(given, names_in_order).sorted()
+    return join(given).sorted()
 
 
 def join(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:

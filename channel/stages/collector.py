@@ -5,33 +5,25 @@ from contextlib import closing
 from itertools import accumulate, islice
 from typing import Any
 
-import pyarrow as pa
-
 from channel import parallel
 from channel.engine import retention
-from channel.faults import disk, receipts, trimming
+from channel.faults import disk, trimming
 from channel.faults.receipts import Receipt
 from channel.formats import KeyMemo
-from channel.intake import arrivals, batches, delivery, growth, notes, sorting
+from channel.intake import arrivals, batches, delivery, growth, notes, parcelling, reading, sorting
 from channel.intake.arrivals import Arrival
 from channel.intake.clashes import Clashes
 from channel.intake.delivery import Delivery
 from channel.metrics.calendar import Calendar
-from channel.metrics.frame import Frame
 from channel.plan.model import Plan
 from channel.sites import mail
 from channel.spool import parcels
 from channel.spool.commit import Commit, identity, observe, working
 from channel.spool.home import Home
-from channel.spool.parcels import Item, Shard
 from channel.stages.base import Stage
-from channel.store import parquet, plans, tiles
-from channel.store.staged import items_of, label_of
-from channel.store.tables import GAUGES, Table
+from channel.store import plans
+from channel.store.staged import label_of
 from channel.units import ALWAYS, NEVER, now
-
-# Raw bytes that each thread may read ahead, so that parsing goes on while a batch is written.
-_READ_AHEAD = 80 << 20
 
 # Replays that a site which is away can still hear of.
 _REPLAYS_KEPT = 50
@@ -127,7 +119,9 @@ class Collector(Stage):
             "subchannels": self._subchannels(plan, memory),
             "batch": memory.get("batch", 0) + 1,
         }
-        _send(commit, memory, [], Receipt(_label(plan, memory, []) | news, [], ALWAYS, 0, 0))
+        parcelling.send(
+            commit, memory, [], Receipt(parcelling.label(plan, memory, []) | news, [], ALWAYS, 0, 0)
+        )
         commit.remember(memory)
         self.finish(commit)
 
@@ -136,7 +130,7 @@ class Collector(Stage):
         if self._take_back(found):
             return True
         if self.limit:
-            found = list(islice(filter(delivery.is_ready, found), self.limit))
+            found = list(islice(filter(reading.is_ready, found), self.limit))
         if not found:
             return False
         for folder in {self.trays.done, self.home.failed, *(one.path.parent for one in found)}:
@@ -165,18 +159,11 @@ class Collector(Stage):
         worked = False
         horizon = retention.first_open_day(plan, self.recall().get("horizon", ALWAYS))
         with Commit(self.home, self.name) as scratch:
-
-            def read(job: tuple[int, Arrival]) -> Delivery | None:
-                return delivery.read(job[1], job[0], plan, horizon, self._memo, scratch)
-
-            def weight(job: tuple[int, Arrival]) -> float:
-                return min(max(job[1].status.st_size / _READ_AHEAD, 1 / 64), 1)
-
-            jobs = enumerate(found, self.recall().get("file", 0) + 1)
-            with closing(parallel.stream(read, jobs, weight)) as deliveries:
-                for group, goes_on in batches.grouped(
-                    filter(None, deliveries), Calendar(plan.timezone)
-                ):
+            first = self.recall().get("file", 0) + 1
+            with closing(
+                reading.in_order(found, first, plan, horizon, self._memo, scratch)
+            ) as read:
+                for group, goes_on in batches.grouped(read, Calendar(plan.timezone)):
                     if not self.in_mid_hour:
                         self.pace()
                     self.in_mid_hour = goes_on
@@ -192,8 +179,6 @@ class Collector(Stage):
                     if self.stopping.is_set() or count < len(group):
                         break
         self.in_mid_hour = False
-        # The parser's memory is in a pool of its own, which the later stages cannot use.
-        pa.default_memory_pool().release_unused()
         return worked
 
     def _affordable(self, plan: Plan, costs: list[int]) -> int:
@@ -241,22 +226,26 @@ class Collector(Stage):
             memory["tenures"] = tenures | memory.get("tenures", {})
         clashes = Clashes()
         names = self._names(group)
-        with self.new_commit() as commit:
-            for number, piece in enumerate(batches.pieces(group, Calendar(plan.timezone))):
-                before = clashes.readings.copy()
-                parts = self._sorter.cut(plan, piece, memory["subchannels"]).items()
-                batch = [(*place, clashes.removed_from(rows)) for place, rows in parts]
+        pieces = batches.pieces(group, Calendar(plan.timezone))
+        cuts = (self._sorter.cut(plan, piece, memory["subchannels"]) for piece in pieces)
+        with (
+            self.new_commit() as commit,
+            closing(parallel.ahead(cuts) if group[0].spilled else cuts) as ready,
+        ):
+            for number, parts in enumerate(ready):
+                before, readings = clashes.readings.copy(), sum(map(len, parts.values()))
+                batch = [(*place, clashes.removed_from(rows)) for place, rows in parts.items()]
                 ledger = []
                 for one in group:
-                    entry = self._entry(one, names[one], first=number == 0)
-                    entry["rows"] += sum(map(len, piece)) if one.spilled else one.readings
+                    entry = parcelling.entry(one, names[one], first=number == 0)
+                    entry["rows"] += readings if one.spilled else one.readings
                     entry["rejected"] += clashes.readings[one.id] - before[one.id]
                     ledger.append(entry)
                 memory["batch"] = memory.get("batch", 0) + 1
                 files = [(one.arrival.relative, names[one]) for one in group]
-                label, readings = _label(plan, memory, ledger), sum(map(len, piece))
+                label = parcelling.label(plan, memory, ledger)
                 receipt = Receipt(label, files, group[0].horizon, number, readings)
-                _send(commit, memory, batch, receipt)
+                parcelling.send(commit, memory, batch, receipt)
             refused = {one: why for one in group if not one.error and (why := clashes.refusal(one))}
             for one, why in refused.items():
                 one.refuse(why)
@@ -293,26 +282,6 @@ class Collector(Stage):
             for one in group
         }
 
-    def _entry(self, one: Delivery, name: str, first: bool) -> dict[str, Any]:
-        """A file's line in a batch's ledger. What never became a reading counts in its first."""
-        empty, rejected, suspect = (one.empty, one.unreadable, one.suspect) if first else (0, 0, 0)
-        return {
-            "id": one.id,
-            "name": one.arrival.name,
-            "path": f"staging/{'failed' if one.error else 'done'}/{arrivals.as_text(name)}",
-            "checksum": None if one.error else one.raw.checksum,
-            "bytes": one.arrival.status.st_size,
-            "modified": one.arrival.status.st_mtime_ns // 1000,
-            "received": now(),
-            "earliest": one.earliest,
-            "latest": one.latest if one.readings else NEVER,
-            "error": one.error and arrivals.as_text(one.error),
-            "rows": empty + rejected,
-            "empty": empty,
-            "rejected": rejected,
-            "suspect": suspect,
-        }
-
     def _retire(self, commit: Commit, one: Delivery, name: str) -> growth.Taken:
         if one.rejects.count:
             commit.put(commit.borrow(one.rejects.path), self.home.failed / f"{name}.rejects.csv")
@@ -342,42 +311,3 @@ class Collector(Stage):
 def _key(arrival: Arrival) -> str:
     """Names a file as it now is, so that a mended one starts with a clean record."""
     return f"{arrival.relative} {identity(arrival.status)}"
-
-
-def _label(
-    plan: Plan,
-    memory: dict[str, Any],
-    ledger: list[dict[str, Any]],
-) -> dict[str, Any]:
-    return {
-        "batch": memory["batch"],
-        "plan": plan.number,
-        "newest": min(memory["newest"], now()),
-        "horizon": memory.get("horizon", ALWAYS),
-        "replay": None,
-        "sources": [entry["name"] for entry in ledger],
-        "ledger": ledger,
-    }
-
-
-def _send(
-    commit: Commit,
-    memory: dict[str, Any],
-    parts: Sequence[tuple[Shard, Table, Frame]],
-    receipt: Receipt,
-) -> None:
-    """A parcel for every subchannel, even an empty one: the loader waits for them all."""
-    count = memory["subchannels"]
-    receipts.keep(commit, receipt, count)
-    for shard in (Shard(number, count) for number in range(1, count + 1)):
-        label = receipt.label_for(shard)
-        items = [
-            item
-            for owner, table, rows in parts
-            if owner == shard
-            for item in items_of(tiles.write(commit, table, rows, shard, label))
-        ]
-        if not items:
-            items = [Item(GAUGES.name, commit.aside())]
-            parquet.write(items[0].path, GAUGES, Frame.empty(), label)
-        parcels.send(commit, memory["batch"], shard, items)

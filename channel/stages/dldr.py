@@ -18,7 +18,7 @@ from channel.store.draft import Draft
 from channel.store.snapshot import Snapshot
 from channel.store.staged import label_of, scope_in, scope_item
 from channel.store.tables import GROUP_HOURS, STORED, Table
-from channel.units import DAY, now
+from channel.units import now
 
 # Bounds the files that one step holds open.
 _STEP_PARCELS = 512
@@ -87,9 +87,6 @@ class DailyLoader(InnerStage):
         if not taken:
             return False
         self.begin(taken)
-        recent.forget()  # whole days are read next, and need the room
-        if changed.last - changed.first > DAY:
-            give_back()  # a long backlog leaves the heap in pieces too small to be used again
         plan = plans.numbered(self.home, label["plan"])
         with Commit(self.home, self.name) as commit:
             draft = Draft(commit)

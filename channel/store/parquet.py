@@ -146,8 +146,7 @@ def read(
     fields = [f for f in table.columns if columns is None or f.name in columns]
     names = [table.key, "metric"] if table.has_metric else [table.key]
     wanted = [table.time.name, *names, *(field.name for field in fields)]
-    # NumPy's heap, since these arrays come and go along with its own.
-    reader = pq.ParquetReader(pa.system_memory_pool())
+    reader = pq.ParquetReader()
     reader.open(
         source, metadata=footer.metadata, read_dictionary=names, page_checksum_verification=True
     )

@@ -1,5 +1,6 @@
 """Cutting a scope into pieces that each fit in memory."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import numpy as np
 from channel import tuning
 from channel.arrays import Ints
 from channel.metrics.scope import Scope
+from channel.store.tables import Table
 from channel.store.tiles import Tile
 from channel.units import ALWAYS, NEVER
 
@@ -16,14 +18,14 @@ def by_resource(tiles: Sequence[Tile], scope: Scope, effort: int = 1) -> list[Sc
     """Ranges of resources, which each have about SLICE_ROWS / effort rows in these tiles."""
     size = tuning.SLICE_ROWS / effort
     scope = scope.compact()
-    if not len(scope) or sum(tile.rows * _weight(tile) for tile in tiles) <= size:
+    weights = _weights(tiles)
+    if not len(scope) or sum(tile.rows * weights[tile] for tile in tiles) <= size:
         return [scope] if len(scope) else []
     count = len(scope.resources)
     shares, across = np.zeros((2, count + 1))
     for tile in tiles:
-        weight = _weight(tile)
         for number, (low, high) in tile.groups_in(scope):
-            rows = tile.footer.groups[number].rows * weight
+            rows = tile.footer.groups[number].rows * weights[tile]
             shares[low] += rows / (high - low)
             shares[high] -= rows / (high - low)
             across[low + 1] += rows
@@ -39,9 +41,16 @@ def by_resource(tiles: Sequence[Tile], scope: Scope, effort: int = 1) -> list[Sc
     return [scope.part(low, high) for low, high in pairwise(edges)]
 
 
-def _weight(tile: Tile) -> float:
-    """Rows that are in memory already take room only for what is made from them."""
-    return tile.table.weight / (3 if tile.remembered(()) else 1)
+def _weights(tiles: Sequence[Tile]) -> dict[Tile, float]:
+    """Rows in memory, with no others to be merged with, need room only for their results."""
+    rows: Counter[Table] = Counter()
+    for tile in tiles:
+        rows[tile.table] += tile.rows
+    return {
+        tile: tile.table.weight
+        / (3 if tile.rows == rows[tile.table] and tile.remembered(()) else 1)
+        for tile in tiles
+    }
 
 
 def by_time(tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints]) -> list[Scope]:

@@ -202,16 +202,6 @@ SCOPES = {
 # At a site: when a reading last changed each series.
 SERIES = Table("series", "", _TIMESTAMP, (), read_soon=True)
 
-# Only ever written aside: a sorted stretch of a raw file that is too big to sort in memory.
-SORTED_RUNS = Table(
-    "runs",
-    "",
-    _TIMESTAMP,
-    _READING + _required(line=_COUNT) + _optional(part=pa.uint64()),
-    weight=2,
-    partition="year",
-)
-
 AGGREGATES = (RESOURCE_HOURLY, *RESOURCE_PERIODS.values(), GROUP_HOURLY, *GROUP_PERIODS.values())
 STORED = (
     *READINGS,

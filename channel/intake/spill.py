@@ -1,0 +1,93 @@
+"""The readings of a file that is too big to hold, kept on disk and given back a batch at a time."""
+
+import pickle
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from channel import tuning
+from channel.arrays import Ints
+from channel.metrics import runs
+from channel.metrics.calendar import Calendar
+from channel.metrics.frame import Frame
+from channel.metrics.names import hashes
+
+_SAMPLES = 4096  # times noted for each batch's worth of rows
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    offset: int
+    first: int
+    last: int
+
+
+class Spill:
+    """The path is scratch space, which only this object reads, and which no run outlives."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._chunks: list[_Chunk] = []
+        self._samples: list[Ints] = []
+        self._step = tuning.BATCH_ROWS // _SAMPLES | 1
+
+    def add(self, frame: Frame) -> None:
+        self._chunks.append(_Chunk(self._write(frame), *frame.span))
+        self._samples.append(frame.time[:: self._step].copy())
+
+    def pieces(self, calendar: Calendar) -> Iterator[list[Frame]]:
+        """Batches, oldest first. All the rows for one key are in one, and in the file's order."""
+        cuts, shares = self._windows(calendar)
+        firsts = runs.offsets_of(shares)
+        offsets: dict[int, list[int]] = defaultdict(list)
+        for chunk in self._chunks:
+            low, high = np.searchsorted(cuts, [chunk.first, chunk.last], side="right")
+            if low == high and shares[low] == 1:
+                offsets[int(firsts[low])].append(chunk.offset)
+                continue
+            frame = self._read(chunk.offset)
+            window = np.searchsorted(cuts, frame.time, side="right")
+            piece = firsts.take(window)
+            if shares[low : high + 1].max() > 1:
+                owner = (hashes(frame.resources) >> np.uint64(32)).astype(np.int64)
+                piece += owner.take(frame.resource) % shares.take(window)
+            order, starts = runs.grouped(piece)
+            for rows in np.split(order, starts[1:]):
+                offsets[int(piece[rows[0]])].append(self._write(_compact(frame.take(rows))))
+        for number in sorted(offsets):
+            yield [self._read(offset) for offset in offsets[number]]
+
+    def _windows(self, calendar: Calendar) -> tuple[Ints, Ints]:
+        """The instants that cut the rows into stretches, and the number of batches that each
+        stretch's resources are shared among: one, unless an instant has too many rows."""
+        sample = np.sort(np.concatenate(self._samples))
+        most = tuning.BATCH_ROWS // self._step
+        count = -(-2 * len(sample) // most)
+        even = sample[np.arange(count) * len(sample) // count]
+        hours = calendar.hour(even[1:])
+        cuts = np.unique(np.where(even[1:] - hours < np.diff(even) // 4, hours, even[1:]))
+        sizes = np.diff(np.searchsorted(sample, cuts), prepend=0, append=len(sample))
+        return cuts, np.maximum(-(-sizes // most), 1)
+
+    def _write(self, frame: Frame) -> int:
+        with self._path.open("ab") as file:
+            offset = file.tell()
+            pickle.dump(frame, file, protocol=5)
+        return offset
+
+    def _read(self, offset: int) -> Frame:
+        with self._path.open("rb") as file:
+            file.seek(offset)
+            frame: Frame = pickle.load(file)
+        return frame
+
+
+def _compact(frame: Frame) -> Frame:
+    """Without the resources that have no rows, where those would outweigh the rows."""
+    if len(frame.resources) * 8 < len(frame):
+        return frame
+    used, codes = np.unique(frame.resource, return_inverse=True)
+    return replace(frame, resources=frame.resources.take(used), resource=codes.astype(np.int32))
