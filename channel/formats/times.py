@@ -24,6 +24,7 @@ _LATEST = 253_402_000_000 * SECOND  # late in the year 9999
 _FRACTIONAL = r"^(\d{1,19}[.,]\d+|\d\.\d{9,}[eE]\+?\d\d?)$"
 # In place of an order: the few dates that would need one are set aside.
 _STRAYS = ""
+_POLL = 8  # rows enough to tell that times come in runs
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?$")
 
 
@@ -121,10 +122,15 @@ def _put(times: Times, where: slice | Ints, part: Times) -> None:
 
 
 def _distinct(cells: pa.StringArray) -> tuple[pa.StringArray, Ints]:
-    """As `distinct`, but with no hashing for a poll, whose rows all have one time."""
+    """As `distinct`, but with no hashing for polls, whose rows come in runs of one time. A time
+    may then be listed again for a later run."""
     size = len(cells)
     if size == 1 or (size and cells.slice(1).equals(cells.slice(0, size - 1))):
         return cells.slice(0, 1), np.zeros(size, np.int32)
+    if size > _POLL and cells.slice(1, _POLL).equals(cells.slice(0, _POLL)):
+        polls = pc.run_end_encode(cells)
+        lengths = np.diff(to_numpy(polls.run_ends, np.int32), prepend=0)
+        return polls.values, np.repeat(np.arange(len(lengths)), lengths)
     return distinct(cells)
 
 

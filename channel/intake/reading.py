@@ -12,7 +12,7 @@ from channel.plan.model import Plan
 from channel.spool.commit import Commit, identity
 
 # Raw bytes that each thread may read ahead, so that parsing goes on while a batch is written.
-_READ_AHEAD = 80 << 20
+_READ_AHEAD = 128 << 20
 
 # A file with fewer readings is mostly work for the interpreter. Threads that shared such files
 # would only take its lock from each other, so they take turns.

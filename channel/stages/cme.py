@@ -1,6 +1,5 @@
 """The complex metric engine for one subchannel: from readings to samples, violations and hours."""
 
-from itertools import takewhile
 from typing import Any
 
 from channel import tuning
@@ -24,7 +23,7 @@ from channel.store import parquet, plans, tiles
 from channel.store.draft import Draft
 from channel.store.staged import items_of, label_of, scope_item
 from channel.store.tables import GAUGES, READINGS, VIOLATIONS
-from channel.units import ALWAYS, NEVER
+from channel.units import ALWAYS, HOUR, NEVER
 
 
 class MetricEngine(InnerStage):
@@ -115,17 +114,25 @@ class MetricEngine(InnerStage):
         return Replacement(items, advice)
 
     def _next(self) -> list[tuple[Parcel, dict[str, Any]]]:
-        """The oldest parcels that were cut alike, with their labels."""
-        waiting = self.waiting()[: tuning.STEP_BATCHES]
-        for parcel in waiting:
+        """The oldest parcels that were cut alike, with their labels. Once there is a fair amount,
+        one that only brings later hours waits: it gains nothing from being taken along."""
+        taken: list[tuple[Parcel, dict[str, Any]]] = []
+        rows, reached = 0, ALWAYS
+        for parcel in self.waiting()[: tuning.STEP_BATCHES]:
             parcel.verify()
-        labelled = [(parcel, label_of(parcel)) for parcel in waiting]
-        return list(
-            takewhile(
-                lambda one: one[0].shard == waiting[0].shard and alike(one[1], labelled[0][1]),
-                labelled,
-            )
-        )
+            label = label_of(parcel)
+            groups = [g for item in parcel.items for g in parquet.read_footer(item.path).groups]
+            is_later = min((g.first for g in groups), default=NEVER) // HOUR > reached // HOUR
+            if taken and (
+                parcel.shard != taken[0][0].shard
+                or not alike(label, taken[0][1])
+                or (is_later and rows >= tuning.BATCH_ROWS // 4)
+            ):
+                break
+            taken.append((parcel, label))
+            rows += sum(group.rows for group in groups)
+            reached = max([reached, *(group.last for group in groups)])
+        return taken
 
 
 def _no_readings(commit: Commit, label: dict[str, Any]) -> Item:

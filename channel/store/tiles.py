@@ -198,9 +198,11 @@ def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
     if len(starts) == 1:
         yield frame
         return
-    order, firsts = runs.grouped(np.searchsorted(starts, frame.time, side="right"))
-    for rows in np.split(order, firsts[1:]):
-        yield frame.take(rows)
+    heads, partition = frame.periods(lambda time: np.searchsorted(starts, time, side="right"))
+    lengths = runs.lengths_of(heads, len(frame))
+    order, firsts = runs.grouped(partition)
+    for own in np.split(order, firsts[1:]):
+        yield frame.take(runs.rows_of(heads[own], lengths[own]))
 
 
 def _described(
