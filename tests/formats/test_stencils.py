@@ -5,7 +5,7 @@ import random
 import pytest
 
 from channel.errors import RefusedFileError
-from channel.formats import KeyMemo, RawFile, delimited
+from channel.formats import KeyMemo, RawFile, plain
 from channel.plan.model import Source
 
 LAYOUTS = {
@@ -54,8 +54,8 @@ def test_damaged_polls_read_the_same_after_clean_ones(tmp_path, monkeypatch, lay
         path.write_bytes(text.encode())
         assert contents(path, memo) == contents(path, KeyMemo()), minute
 
-    widths, parse = [], delimited._parse
-    monkeypatch.setattr(delimited, "_parse", lambda *a, **k: widths.append(a[2]) or parse(*a, **k))
+    widths, columns = [], plain.columns
+    monkeypatch.setattr(plain, "columns", lambda *a: widths.append(a[2]) or columns(*a))
     path.write_bytes(poll(rng, layout, 0, ending).encode())
     assert len(contents(path, memo)[0]) > 400
     assert 4 not in widths, "a clean poll's keys were parsed again"
