@@ -79,7 +79,8 @@ def _worth_keeping(marks: Frame, pending: Scope) -> Flags:
     reached = pending.end[runs.ends_of(runs.starts_of(pending.resource), len(pending)) - 1][
         resource
     ]
-    keep: Flags = runs.changes(resource, time // DAY) | (time == newest) | (time == reached)
+    # Marks beyond the work are left alone: late data would otherwise rewrite their tiles.
+    keep: Flags = runs.changes(resource, time // DAY) | (time >= reached)
     keep |= runs.changes(resource, time // HOUR) & (time > newest - _RECENT)
     # A stored mark to start from. Each resource has one, or a new first mark, before its work.
     usable = ~marks["new"] | runs.changes(resource)

@@ -18,7 +18,6 @@ from channel.store.draft import Draft
 from channel.store.samples import read_with_sites
 from channel.store.tables import Table
 from channel.store.tiles import Tile
-from channel.units import HOUR
 
 
 def resource_periods(draft: Draft, plan: Plan, changed: Scope) -> None:
@@ -89,9 +88,7 @@ def _replace(
         return draft.write(summaries, summary) + publish(summary, "day") if len(summary) else []
 
     instants = changed.mapped(calendar.day, calendar.day_end)
-    # Tiles that reach across days are read for each of them, and held in part unused.
-    effort = 1 if instants.last - instants.first <= 25 * HOUR else 2
-    jobs = slices.of(draft.covering(sources, instants), instants, calendar.day, effort)
+    jobs = slices.of(draft.covering(sources, instants), instants, calendar.day)
     new = list(parallel.scatter(daily, jobs))
     draft.delete(summaries, dates["day"])
     draft.replace(published["day"], dates["day"], [tile for written in new for tile in written])
@@ -112,7 +109,7 @@ def _replace(
         return written
 
     # Merging several days' sketches takes several times their size.
-    effort = 1 if len({(tile.first, tile.last) for tile in found}) < 2 else 4
+    effort = 1 if len({(tile.first, tile.last) for tile in found}) < 2 else 6
     new = list(parallel.scatter(longer, slices.by_resource(found, both, effort)))
     for length in ("week", "month"):
         table = published[length]

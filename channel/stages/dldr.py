@@ -122,12 +122,10 @@ class DailyLoader(InnerStage):
         memory = self.home.memory(self.name)
         if memory.get("compact", True):
             return False
+        recent.forget()  # the days are summarised, and merging needs the room
         snapshot = Snapshot(self.home)
         for listed in observe(self.home, lambda: [snapshot.listed(table) for table in STORED]):
             for old, packed in compaction.due(listed, memory["newest"]):
-                if packed:
-                    recent.forget()
-                    give_back()
                 # Each merge is a commit of its own, so a conflict with another stage wastes little.
                 with Commit(self.home, self.name) as commit:
                     compaction.merge_tiles(Draft(commit), old, packed)

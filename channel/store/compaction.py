@@ -7,13 +7,13 @@ from itertools import accumulate, groupby
 import pyarrow as pa
 
 from channel import parallel, tuning
-from channel.metrics import runs
 from channel.metrics.frame import NO_NAMES
 from channel.metrics.names import unite
 from channel.metrics.scope import Scope
 from channel.spool.commit import ConflictError
 from channel.store import slices, tiles
 from channel.store.draft import Draft
+from channel.store.tables import READINGS, SAMPLED
 from channel.store.tiles import Tile
 from channel.units import DAY, NEVER
 
@@ -21,20 +21,20 @@ from channel.units import DAY, NEVER
 def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], bool]]:
     """Sets of one table's tiles to merge, and whether to pack the result.
 
-    A UTC day that ended by `finished` is packed into series order if it fills a tile or more.
-    Smaller tiles are merged, with others of about their size, when enough have gathered.
+    The readings of a UTC day that ended by `finished` are packed into series order, if there are
+    enough. Other tiles are merged, with others of about their size, when enough have gathered.
     """
     days: dict[object, list[Tile]] = defaultdict(list)
     sizes: dict[object, list[Tile]] = defaultdict(list)
     for tile in listed:
-        if not tile.packed and not tile.table.fleeting and tile.last < finished // DAY * DAY:
+        if tile.table in READINGS and not tile.packed and tile.last < finished // DAY * DAY:
             days[tile.shard, tile.last // DAY].append(tile)
     packing = [day for day in days.values() if _load(day) >= tuning.TILE_ROWS // 2]
     yield from ((day, True) for day in packing)
     taken = {tile for day in packing for tile in day}
     for tile in listed:
-        # A day that is still open will be packed in any case, so only its least tiles merge now.
-        share = 32 if tile.table.fleeting else 4 if tile.last < finished // DAY * DAY else 8
+        # An open day's rows may yet be packed, revised or purged, so only its least tiles merge.
+        share = 4 if tile.last < finished // DAY * DAY else 8 if tile.table in SAMPLED else 32
         if tile not in taken and _load([tile]) < tuning.TILE_ROWS // share:
             size = (tuning.TILE_ROWS // _load([tile])).bit_length() // 4
             sizes[tile.shard, tile.table.partition_name(tile.first), min(size, 2)].append(tile)
@@ -47,7 +47,8 @@ def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], boo
             ):
                 chosen = [tile for _, tile in run]
                 if len(chosen) > 1:
-                    yield chosen, all(tile.last < finished // DAY * DAY for tile in chosen)
+                    ended = (t.table in READINGS and t.last < finished // DAY * DAY for t in chosen)
+                    yield chosen, all(ended) or all(tile.packed for tile in chosen)
 
 
 def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
@@ -71,9 +72,7 @@ def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
 def keys_in(found: Sequence[Tile]) -> pa.StringArray:
     """The sorted names of the resources or groups that have rows in these tiles."""
     names = NO_NAMES
-    for tile in found:
-        rows = tile.whole(())
-        used = rows.resources.take(rows.resource[runs.starts_of(rows.resource)])
+    for used in parallel.stream(Tile.names, found) if len(found) > 2 else map(Tile.names, found):
         names = unite([names, used])[0] if len(names) else used
     return names
 

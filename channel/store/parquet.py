@@ -99,7 +99,7 @@ def write(
         path,
         schema,
         store_schema=False,
-        write_statistics=[table.time.name] + [table.key] * (packed or not table.read_soon),
+        write_statistics=[table.time.name] + [table.key] * (packed or not table.fleeting),
         write_page_checksum=True,
         write_batch_size=1 << 16,
         dictionary_pagesize_limit=1 << 30,
@@ -171,6 +171,19 @@ def read(
         yield Frame(key.dictionary, metrics, _codes(key), metric, time, values)
 
 
+def names_in(source: pa.NativeFile, footer: Footer, table: Table) -> pa.StringArray:
+    """The sorted names of the resources or groups that have rows."""
+    reader = pq.ParquetReader()
+    reader.open(
+        source,
+        metadata=footer.metadata,
+        read_dictionary=[table.key],
+        page_checksum_verification=True,
+    )
+    (keys,) = reader.read_all([reader.column_name_idx(table.key)], use_threads=False).columns
+    return pa.chunked_array([chunk.dictionary for chunk in keys.chunks], pa.string()).unique()
+
+
 def no_frame(table: Table, resources: pa.StringArray) -> Frame:
     fields = [field for field in table.columns if field.name != "exact"]
     return Frame.empty(resources, **{field.name: no_rows(field) for field in fields})
@@ -193,8 +206,9 @@ def _encodings(table: Table, names: list[str], frame: Frame, packed: bool) -> di
     measured = [f.name for f in table.columns if f.type == pa.float64() and f.name != "seconds"]
     if not packed:
         others = (table.time.name, *names, *(field.name for field in table.columns))
-        codecs = dict.fromkeys(others, "lz4") | dict.fromkeys(measured, "none")
-        return {"use_dictionary": coded, "compression": codecs}
+        codecs = dict.fromkeys(others, "lz4") | dict.fromkeys(measured * table.fleeting, "none")
+        planes = dict.fromkeys(() if table.fleeting else measured, "BYTE_STREAM_SPLIT")
+        return {"use_dictionary": coded, "compression": codecs, "column_encoding": planes}
     repeating = [name for name in measured if name in frame.columns and _repeats(frame[name])]
     return {
         "use_dictionary": coded + repeating + ["file"],

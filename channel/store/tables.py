@@ -38,7 +38,7 @@ class Table:
     weight: int = 1
     # Whether new rows are worth keeping in memory, for the step that comes next.
     read_soon: bool = False
-    # Whether rows are gone too soon for packing to pay.
+    # Whether rows are gone or written again too soon for compressing their numbers to pay.
     fleeting: bool = False
 
     def __reduce__(self) -> tuple[Callable[[str], "Table"], tuple[str]]:
@@ -73,9 +73,10 @@ _PERCENTILES = _required(p50=_REAL, p95=_REAL, p99=_REAL)
 _GROUP = _STATS + _required(resources=_COUNT) + _PERCENTILES
 
 # A gauge's readings are its samples, so they are kept apart and never stored twice.
-GAUGES = Table("gauges", "readings/kind=gauge", _TIMESTAMP, _READING, read_soon=True)
-COUNTERS = Table("counters", "readings/kind=counter", _TIMESTAMP, _READING, read_soon=True)
-READINGS = (GAUGES, COUNTERS)
+READINGS = GAUGES, COUNTERS = tuple(
+    Table(f"{kind}s", f"readings/kind={kind}", _TIMESTAMP, _READING, read_soon=True, fleeting=True)
+    for kind in ("gauge", "counter")
+)
 
 # A rate is `increase / seconds`: the two whole numbers take half the room of their quotient.
 RATES = Table(
@@ -94,7 +95,7 @@ _PERIOD = (
 )
 _SUFFIXES = {"day": "daily", "week": "weekly", "month": "monthly"}
 RESOURCE_PERIODS = {
-    length: Table(f"resource_{suffix}", f"resource_{suffix}", _DAY, _PERIOD, weight=4)
+    length: Table(f"resource_{suffix}", f"resource_{suffix}", _DAY, _PERIOD, weight=12)
     for length, suffix in _SUFFIXES.items()
 }
 GROUP_PERIODS = {
@@ -169,7 +170,15 @@ MARKS = Table("marks", "_state/marks", _AT, (), has_metric=False, read_soon=True
 _SINCE = _required(since=INSTANT)
 _LAST_READING = _required(value=_REAL) + _optional(exact=pa.uint64())
 STATE = {
-    part: Table(f"state_{part}", f"_state/{part}", _AT, _SINCE + columns, weight=8, read_soon=True)
+    part: Table(
+        f"state_{part}",
+        f"_state/{part}",
+        _AT,
+        _SINCE + columns,
+        weight=8,
+        read_soon=True,
+        fleeting=True,
+    )
     for part, columns in {
         "counters": _LAST_READING,
         "uptimes": _LAST_READING + _required(fell=_COUNT),

@@ -9,6 +9,7 @@ import os
 import re
 import secrets
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -86,12 +87,16 @@ class Tile:
     def frames(self, groups: Collection[int], columns: Collection[str] | None) -> list[Frame]:
         if not groups:
             return []
-        try:
+        with self._decoding():
             return list(parquet.read(self.file, self.footer, self.table, groups, columns))
-        except (pa.ArrowInvalid, OSError) as error:
-            if isinstance(error, OSError) and error.errno:
-                raise
-            raise self._damaged(error) from error
+
+    def names(self) -> pa.StringArray:
+        """The sorted names of the resources or groups that have rows."""
+        if self.table.columns:
+            with self._decoding():
+                return parquet.names_in(self.file, self.footer, self.table)
+        rows = self.whole()  # as quick, and kept for the next step
+        return rows.resources.take(rows.resource[runs.starts_of(rows.resource)])
 
     def remembered(self, columns: Collection[str] | None) -> Frame | None:
         frame = recent.find(self.footer.id)
@@ -105,6 +110,15 @@ class Tile:
         if self.table.read_soon and not self.table.columns:
             recent.keep(self.footer.id, frame)
         return frame
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, OSError) as error:
+            if isinstance(error, OSError) and error.errno:
+                raise
+            raise self._damaged(error) from error
 
     def _damaged(self, error: Exception) -> ChannelError:
         return ChannelError(f"{self.path} is damaged ({error}). Restore it from a backup.")
