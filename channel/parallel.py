@@ -3,8 +3,9 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -24,9 +25,14 @@ cluster: Cluster | None = None  # set while a command is connected to one
 _one_thread = threading.local()
 
 
-def stay_on_one_thread() -> None:
-    """From now on, whatever this thread asks for here it does itself."""
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Meanwhile, whatever this thread asks for here it does itself."""
     _one_thread.on = True
+    try:
+        yield
+    finally:
+        del _one_thread.on
 
 
 def scatter(work: Callable[[T], R], items: Iterable[T]) -> Generator[R]:

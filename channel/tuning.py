@@ -12,7 +12,7 @@ STEP_BATCHES = 32
 
 # The most rows in a stored file, and so the most that one late reading makes a table rewrite.
 # A batch's samples stay whole until they are merged.
-TILE_ROWS = 1_500_000
+TILE_ROWS = 1_800_000
 
 # The most that a reader decodes of a file to reach one resource.
 ROW_GROUP_ROWS = 262_144

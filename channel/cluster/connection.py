@@ -47,11 +47,11 @@ class _Task:
         self._work, self._item = work, item
 
     def __call__(self) -> Any:
-        # The worker's own threads are the parallelism, and each may hold one slice.
-        parallel.stay_on_one_thread()
         memory.reuse()
         try:
-            return self._work(self._item)
+            # The worker's own threads are the parallelism, and each may hold one slice.
+            with parallel.one_thread():
+                return self._work(self._item)
         except FileNotFoundError as error:
             if str(error.filename or error).find(".parquet") < 0:
                 raise

@@ -108,9 +108,7 @@ def _replace(
                 written += publish(aggregates.rolled_up(own, period(own.time, length)), length)
         return written
 
-    # Merging several days' sketches takes several times their size.
-    effort = 1 if len({(tile.first, tile.last) for tile in found}) < 2 else 6
-    new = list(parallel.scatter(longer, slices.by_resource(found, both, effort)))
+    new = list(parallel.scatter(longer, slices.by_resource(found, both)))
     for length in ("week", "month"):
         table = published[length]
         draft.replace(

@@ -1,5 +1,6 @@
 """Files that grow after they were taken. They go back to do/, to be loaded again whole."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
@@ -36,9 +37,8 @@ def grown(root: Path, do: Path, taken: Sequence[Taken]) -> list[Taken]:
     found = {}
     for entry in taken:
         with suppress(FileNotFoundError):
-            if (root / entry.path).stat().st_size > entry.size and not (
-                do / entry.relative
-            ).exists():
+            size = os.stat(f"{root}/{entry.path}").st_size
+            if size > entry.size and not (do / entry.relative).exists():
                 found[entry.relative] = entry
     return list(found.values())
 

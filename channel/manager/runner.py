@@ -4,12 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from channel import parallel
 from channel.manager import components, health, kinds
 from channel.spool import parcels
 from channel.spool.home import Home
 from channel.stages.alerter import LINGER, Alerter
 from channel.stages.base import Stage
 from channel.stages.collector import Collector
+from channel.stages.dldr import DailyLoader
 
 _PATIENCE = 1.0  # seconds
 
@@ -89,8 +91,13 @@ class Runner:
 
     def _drive(self, stage: Stage) -> None:
         try:
-            while (seen := self._turn(stage.name)) is not None:
-                if not stage.step():
+            seen = 0
+            while turn := self._turn(stage.name, seen):
+                seen, early = turn
+                if early and isinstance(stage, DailyLoader):
+                    with parallel.one_thread():  # enough to fill the time that the others leave
+                        stage.pack_ahead()
+                elif not stage.step():
                     with self._news:
                         if seen == self._commits:
                             self._idle.add(stage.name)
@@ -102,19 +109,21 @@ class Runner:
             self._errors[stage.name] = health.describe(error)
         self._stop()
 
-    def _turn(self, name: str) -> int | None:
-        """Wait until a stage may have work. Gives the count of commits, or None at the end."""
+    def _turn(self, name: str, seen: int) -> tuple[int, bool] | None:
+        """Wait until a stage may have work, or give None at the end. Gives the count of commits,
+        and whether it is too early for the daily loader to do more than pack."""
         with self._news:
             while not self._stopping.is_set() and not self._workers <= self._idle:
                 # The daily loader goes late, or it would work out each day many times over.
                 # What reads the store goes after it.
                 ahead = self._workers - {name, "alerter", *self._readers}
                 early = name in ("dldr", *self._readers) and not ahead <= self._idle
-                early = name == "dldr" and not self._workers - {name, "alerter"} <= self._idle
                 # Likewise, hours that several batches add to are best taken whole.
                 early |= name.startswith("cme.") and self._in_mid_hour()
                 if name not in self._idle and not early:
-                    return self._commits
+                    return self._commits, False
+                if name == "dldr" and early and seen < self._commits:
+                    return self._commits, True
                 self._news.wait()
         return None
 

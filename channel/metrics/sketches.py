@@ -64,8 +64,16 @@ def merged(sketches: pa.Array, starts: Ints) -> pa.Array:
     if len(starts) == len(sketches):
         return sketches
     offsets, entries = unpacked(sketches, np.uint32)
-    sizes = runs.lengths_of(offsets[starts], len(entries))
-    keys = np.repeat(np.arange(len(starts)) << 32, sizes)
+    firsts = offsets[starts]
+    sizes = runs.lengths_of(firsts, len(entries))
+    # A block at a time, since the keys and their temporaries are many times the entries' size.
+    edges = np.unique(np.searchsorted(firsts, [0, *(b.stop for b in runs.blocks(len(entries)))]))
+    blocks = zip(np.split(entries, firsts[edges[1:-1]]), np.split(sizes, edges[1:-1]), strict=True)
+    return pa.concat_arrays([_summed(*block) for block in blocks])
+
+
+def _summed(entries: Array, sizes: Ints) -> pa.Array:
+    keys = np.repeat(np.arange(len(sizes)) << 32, sizes)
     keys |= entries
     keys.sort()
     counts = keys & _MOST

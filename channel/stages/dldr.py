@@ -1,9 +1,12 @@
 """The daily loader: days, weeks and months, retention, and keeping the store compact."""
 
 import time
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from channel import parallel
 from channel.engine import hours, periods, retention
 from channel.faults import dispatches, receipts, trimming
 from channel.memory import give_back
@@ -17,8 +20,9 @@ from channel.store import compaction, plans, recent
 from channel.store.draft import Draft
 from channel.store.snapshot import Snapshot
 from channel.store.staged import label_of, scope_in, scope_item
-from channel.store.tables import GROUP_HOURS, STORED, Table
-from channel.units import now
+from channel.store.tables import GROUP_HOURS, READINGS, STORED, Table
+from channel.store.tiles import Tile
+from channel.units import DAY, now
 
 # Bounds the files that one step holds open.
 _STEP_PARCELS = 512
@@ -32,9 +36,26 @@ class DailyLoader(InnerStage):
         super().__init__(home, name)
         self._next_purge = self._next_trim = 0.0
         self._plan = 0
+        self._packed_until: int | None = None
 
     def take(self) -> bool:
         return self._summarise() or self._tidy()
+
+    def pack_ahead(self) -> None:
+        """Pack the days that a long backlog has left behind, while their summaries still wait."""
+        self._patiently(self._pack_ahead)
+
+    def _pack_ahead(self) -> bool:
+        waiting = self.waiting()
+        if not waiting or not waiting[-1].is_sound():
+            return False
+        newest = label_of(waiting[-1])["newest"]
+        if self._packed_until is not None and newest // DAY > self._packed_until // DAY:
+            snapshot, since = Snapshot(self.home), self._packed_until - DAY
+            for listed in observe(self.home, lambda: [snapshot.listed(t, since) for t in READINGS]):
+                self._merge((day, True) for day in compaction.finished_days(listed, newest))
+        self._packed_until = newest
+        return False
 
     def remake(self, commit: Commit, parcel: Parcel) -> Replacement:
         sent = dispatches.find(self.home, "ldr", parcel.batch)
@@ -125,18 +146,32 @@ class DailyLoader(InnerStage):
         recent.forget()  # the days are summarised, and merging needs the room
         snapshot = Snapshot(self.home)
         for listed in observe(self.home, lambda: [snapshot.listed(table) for table in STORED]):
-            for old, packed in compaction.due(listed, memory["newest"]):
-                # Each merge is a commit of its own, so a conflict with another stage wastes little.
-                with Commit(self.home, self.name) as commit:
-                    compaction.merge_tiles(Draft(commit), old, packed)
-                    commit.finish()
-                self.tally["files merged"] += len(old)
-                if self.stopping.is_set():
-                    return True
+            if not self._merge(compaction.due(listed, memory["newest"])):
+                return True
         with Commit(self.home, self.name) as commit:
             commit.remember(memory | {"compact": True})
             self.finish(commit)
         give_back()
+        return True
+
+    def _merge(self, due: Iterable[tuple[list[Tile], bool]]) -> bool:
+        """False if the stage was stopped first."""
+
+        def merged(job: tuple[list[Tile], bool]) -> int:
+            # Each merge is a commit of its own, so a conflict with another stage wastes little.
+            with Commit(self.home, self.name) as commit:
+                compaction.merge_tiles(Draft(commit), *job)
+                commit.finish()
+            return len(job[0])
+
+        # Packing shares out its own work, so it goes alone.
+        with closing(
+            parallel.stream(merged, due, lambda job: 1 + job[1] * parallel.threads())
+        ) as done:
+            for count in done:
+                self.tally["files merged"] += count
+                if self.stopping.is_set():
+                    return False
         return True
 
 

@@ -18,18 +18,23 @@ from channel.store.tiles import Tile
 from channel.units import DAY, NEVER
 
 
-def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], bool]]:
-    """Sets of one table's tiles to merge, and whether to pack the result.
-
-    The readings of a UTC day that ended by `finished` are packed into series order, if there are
-    enough. Other tiles are merged, with others of about their size, when enough have gathered.
-    """
+def finished_days(listed: Sequence[Tile], finished: int) -> list[list[Tile]]:
+    """The readings of each UTC day that ended by `finished`, where there are enough to pack."""
     days: dict[object, list[Tile]] = defaultdict(list)
-    sizes: dict[object, list[Tile]] = defaultdict(list)
     for tile in listed:
         if tile.table in READINGS and not tile.packed and tile.last < finished // DAY * DAY:
             days[tile.shard, tile.last // DAY].append(tile)
-    packing = [day for day in days.values() if _load(day) >= tuning.TILE_ROWS // 2]
+    return [day for day in days.values() if _load(day) >= tuning.TILE_ROWS // 2]
+
+
+def due(listed: Sequence[Tile], finished: int) -> Iterator[tuple[list[Tile], bool]]:
+    """Sets of one table's tiles to merge, and whether to pack the result.
+
+    Finished days are packed. Small tiles are merged, with others of about their size, when enough
+    have gathered.
+    """
+    sizes: dict[object, list[Tile]] = defaultdict(list)
+    packing = finished_days(listed, finished)
     yield from ((day, True) for day in packing)
     taken = {tile for day in packing for tile in day}
     for tile in listed:

@@ -6,6 +6,7 @@ The footer's key `channel` holds JSON:
     table    the table that the rows belong to
     id       random, and the same for every copy of the file
     groups   for each row group: lowest key, highest key, first instant, last instant, rows
+    blank    the columns that are null throughout, and need not be read
     label    on staged files: the batch, the plan and the raw files behind them
 """
 
@@ -29,7 +30,7 @@ from channel.metrics.frame import Frame
 from channel.metrics.scope import EVERY_METRIC
 from channel.store import recent
 from channel.store.columns import from_arrow, no_rows, to_arrow
-from channel.store.tables import SAMPLED, Table
+from channel.store.tables import MARKS, SAMPLED, Table
 
 FORMAT = 1
 FOOTER_KEY = "channel"
@@ -56,6 +57,7 @@ class Footer:
     metadata: pq.FileMetaData
     id: str
     groups: list[RowGroup]
+    blank: list[str]
     label: dict[str, Any]
 
 
@@ -64,7 +66,7 @@ def read_footer(source: pa.NativeFile | Path) -> Footer:
     about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
     check_format(about["format"])
     groups = [RowGroup(*group) for group in about["groups"]]
-    return Footer(metadata, about["id"], groups, about["label"])
+    return Footer(metadata, about["id"], groups, about["blank"], about["label"])
 
 
 def check_format(version: int) -> None:
@@ -108,6 +110,7 @@ def write(
         for start, stop in pairwise(edges):
             writer.write_table(rows.slice(start, stop - start), stop - start)
         about = {"format": FORMAT, "table": table.name, "id": tile_id, "groups": groups}
+        about["blank"] = [field.name for field in table.columns if field.name not in frame.columns]
         writer.add_key_value_metadata({FOOTER_KEY: json.dumps(about | {"label": label or {}})})
     if table.read_soon and not packed:
         recent.keep(tile_id, frame.only(*(field.name for field in table.columns)))
@@ -144,6 +147,7 @@ def read(
 ) -> Iterator[Frame]:
     """A frame for each row group. Columns of `exact` that are all null are left out."""
     fields = [f for f in table.columns if columns is None or f.name in columns]
+    fields = [f for f in fields if f.name != "exact" or "exact" not in footer.blank]
     names = [table.key, "metric"] if table.has_metric else [table.key]
     wanted = [table.time.name, *names, *(field.name for field in fields)]
     reader = pq.ParquetReader()
@@ -204,18 +208,19 @@ def _encodings(table: Table, names: list[str], frame: Frame, packed: bool) -> di
     coded = names + [f.name for f in table.columns if f.type == pa.string() or f.name == "members"]
     # Measurements compress slowly and little. The other columns all but vanish.
     measured = [f.name for f in table.columns if f.type == pa.float64() and f.name != "seconds"]
+    columns = table.time.name, *names, *(field.name for field in table.columns)
     if not packed:
-        others = (table.time.name, *names, *(field.name for field in table.columns))
-        codecs = dict.fromkeys(others, "lz4") | dict.fromkeys(measured * table.fleeting, "none")
+        codecs = dict.fromkeys(columns, "lz4") | dict.fromkeys(measured * table.fleeting, "none")
         planes = dict.fromkeys(() if table.fleeting else measured, "BYTE_STREAM_SPLIT")
         return {"use_dictionary": coded, "compression": codecs, "column_encoding": planes}
     repeating = [name for name in measured if name in frame.columns and _repeats(frame[name])]
     return {
-        "use_dictionary": coded + repeating + ["file"],
+        "use_dictionary": coded + repeating,
         "column_encoding": {
             name: "BYTE_STREAM_SPLIT" for name in measured if name not in repeating
         },
-        "compression": "zstd",
+        # File numbers are few but rise, which leads zstd's search astray.
+        "compression": dict.fromkeys(columns, "zstd") | {"file": "lz4"},
         "data_page_size": 8 << 20,
         "max_rows_per_page": 1 << 20,
     }
@@ -230,6 +235,8 @@ def _repeats(values: Floats) -> bool:
 
 def _row_group_rows(table: Table, frame: Frame, packed: bool) -> int:
     """Each row group repeats its dictionary, so packed readings with one share a large group."""
+    if table is MARKS:  # a late reading looks at one resource's marks in every later file
+        return tuning.ROW_GROUP_ROWS // 64
     shared = packed and "file" in frame.columns and _repeats(frame["value"])
     return tuning.TILE_ROWS if shared else tuning.ROW_GROUP_ROWS // table.weight
 

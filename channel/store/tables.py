@@ -141,8 +141,8 @@ RESOURCES = Table(
 # The summaries that longer periods are made from. They are kept apart from the published tables,
 # so that retention of those cannot shrink a longer period when late data revises it.
 _POOLED = _SUMMARY + _required(sketch=_BYTES, members=_BYTES)
-GROUP_HOURS = Table("group_hours", "_group_hours", _HOUR, _POOLED, key="group_name", weight=100)
-GROUP_DAYS = Table("group_days", "_group_days", _DAY, _POOLED, key="group_name", weight=100)
+GROUP_HOURS = Table("group_hours", "_group_hours", _HOUR, _POOLED, key="group_name", weight=256)
+GROUP_DAYS = Table("group_days", "_group_days", _DAY, _POOLED, key="group_name", weight=256)
 RESOURCE_DAYS = Table(
     "resource_days",
     "_resource_days",

@@ -33,6 +33,7 @@ from channel.store.tables import READINGS, SAMPLED, Table
 from channel.units import DAY
 
 _FEW_DAYS = 4
+_FEW_RESOURCES = 512
 _FEW_EACH = 8  # rows for a resource
 _NAME = re.compile(r"(-?\d+)_(-?\d+)_(\d+)_s(\d+)of(\d+)_(p?)[0-9a-f]+\.parquet")
 
@@ -89,6 +90,15 @@ class Tile:
             return []
         with self._decoding():
             return list(parquet.read(self.file, self.footer, self.table, groups, columns))
+
+    def revisited(self, group: int, columns: Collection[str] | None) -> Frame:
+        """A row group, kept in memory: each stage in turn reads it for a late reading."""
+        wanted = [f.name for f in self.table.columns if columns is None or f.name in columns]
+        key = f"{self.footer.id} {group} {wanted}"
+        if (frame := recent.find(key)) is None:
+            (frame,) = self.frames([group], wanted)
+            recent.keep(key, frame)
+        return frame
 
     def names(self) -> pa.StringArray:
         """The sorted names of the resources or groups that have rows."""
@@ -175,7 +185,11 @@ def pieces(tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None)
             found = [_inside(frame, scope, (0, len(scope.resources)), tile.first, tile.last)]
         else:
             groups = [tile.footer.groups[number] for number in spans]
-            parts = zip(tile.frames(spans, columns), spans.values(), groups, strict=True)
+            is_late = tile.packed and len(spans) == 1 and len(scope.resources) <= _FEW_RESOURCES
+            frames = (
+                [tile.revisited(min(spans), columns)] if is_late else tile.frames(spans, columns)
+            )
+            parts = zip(frames, spans.values(), groups, strict=True)
             found = [_inside(part, scope, span, g.first, g.last) for part, span, g in parts]
         yield from filter(None, found)
 

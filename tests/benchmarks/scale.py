@@ -5,6 +5,7 @@
 groups. Exits with 1 if a target is missed.
 """
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -25,8 +26,11 @@ def load(channel: Path, work: Path, options: list[str], home: Path) -> Cost:
     shutil.copytree(
         work / "polls", home / "staging/do", copy_function=lambda a, b: Path(b).hardlink_to(a)
     )
-    for path in sorted((home / "staging/do").iterdir())[:288]:
-        path.read_bytes()  # the first day starts in memory, as it does in the race
+    # Many days do not fit in memory, so one day is read from the disk too.
+    os.sync()
+    for path in (home / "staging/do").iterdir():
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return timed([channel, "run", *options], home)
 
 
