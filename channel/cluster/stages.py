@@ -24,7 +24,7 @@ from channel.units import ALWAYS
 
 # About the bytes of a reading in a raw file. It sizes a task to one batch.
 _RAW_BYTES = 48
-# Batch numbers need only rise, so each task has a block of its own.
+# Batch numbers need only rise, so each task has a block of its own. The last is kept spare.
 _NUMBERS_PER_TASK = 1_000
 
 
@@ -81,7 +81,7 @@ class ScatteringCollector(Collector):
         prepare = partial(_prepare, self.home, plan.number)
         for outcome in parallel.cluster.stream(prepare, _shares(found, memory)):
             for commit in outcome.commits:
-                self._conclude(commit)
+                self._conclude(plan, commit, is_last=commit is outcome.commits[-1])
             outcome.pass_to(self)
             worked |= outcome.worked
             if outcome.paused:
@@ -90,15 +90,20 @@ class ScatteringCollector(Collector):
                 break
         return worked
 
-    def _conclude(self, commit: "_Unfinished") -> None:
+    def _conclude(self, plan: Plan, commit: "_Unfinished", is_last: bool) -> None:
         before, own = self.recall(), commit.memory
         memory = before | own | {"newest": max(before.get("newest", ALWAYS), own["newest"])}
         memory["taken"] = growth.watched(before, growth.watched(own))
         if "tenures" in memory:
             memory["tenures"] = own.get("tenures", {}) | before.get("tenures", {})
         with commit.resumed() as whole:
-            whole.remember(memory)
-            self.finish(whole)
+            if is_last and own["newest"] < memory["newest"]:
+                # The task labelled its batches unaware of an earlier task's newer readings, and
+                # later stages measure age by the last label. An empty batch puts that right.
+                self._announce(whole, plan, memory)
+            else:
+                whole.remember(memory)
+                self.finish(whole)
 
 
 def _shares(
@@ -173,7 +178,7 @@ def _prepare(home: Home, plan: int, job: tuple[list[Arrival], dict[str, Any]]) -
     outcome = collector.outcome = _Outcome()
     collector.memory, collector.tally, collector.say = job[1], outcome.tally, outcome.news.append
     outcome.worked = collector.load_all(plans.numbered(home, plan), job[0])
-    if collector.memory["batch"] > job[1]["batch"] + _NUMBERS_PER_TASK:
+    if collector.memory["batch"] >= job[1]["batch"] + _NUMBERS_PER_TASK:
         raise ChannelError(
             f"{job[0][0].name} is too big for one task. Load it without --scheduler."
         )
