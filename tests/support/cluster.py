@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -31,6 +32,8 @@ class Cluster:
             "0",
             "--preload",
             "channel.cluster.stages",
+            "--preload",
+            Path(__file__).with_name("worker_trap.py"),
         ]
         self.workers.append(self._start("worker", self.address, *options))
         with Client(self.address, set_as_default=False) as client:
@@ -43,6 +46,28 @@ class Cluster:
                 if any(os.readlink(handle) == str(path) for handle in handles):
                     return worker
         return None
+
+    def tasks_done(self):
+        """How many tasks the living workers have finished."""
+        from distributed import Client
+
+        with Client(self.address, set_as_default=False) as client:
+            return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    @contextmanager
+    def losing_a_worker_in(self, function):
+        """Meanwhile, one worker must die: the first to write a file inside this function."""
+        trap = self.folder / f"trap-{function}"
+        sprung = trap.with_suffix(".sprung")
+        trap.touch()
+        try:
+            yield
+        finally:
+            trap.unlink(missing_ok=True)
+        assert sprung.exists(), f"no worker wrote a file in {function}"
+        [victim] = [worker for worker in self.workers if worker.pid == int(sprung.read_text())]
+        sprung.unlink()
+        assert victim.wait(60) == -signal.SIGKILL
 
     def _start(self, role, *options):
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
