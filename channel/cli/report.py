@@ -44,6 +44,7 @@ _shared = _together(
         help="How to print the rows.",
     ),
     click.option("--exact-names", is_flag=True, help="In CSV, put no ' before =, +, - or @."),
+    scheduler_option,
     home_option,
 )
 _filters = _together(
@@ -70,7 +71,8 @@ def range_of(
 def command() -> None:
     """Print a built-in report.
 
-    With no range, a report covers the day up to the newest reading.
+    With no range, a report covers the day up to the newest reading. With --scheduler, a Dask
+    cluster's workers make it in parts, and the rows are the same.
 
     \b
       channel report top --metric utilization --month 2026-03
@@ -122,7 +124,6 @@ def completeness(**options: Any) -> None:
 @click.option("--metric", required=True, multiple=True, help="Give two for each and the larger.")
 @click.option("--resource", help="The resource to bill.")
 @click.option("--group", help="The group to bill, for its members' summed traffic.")
-@scheduler_option
 @_shared
 def billing(**options: Any) -> None:
     """The exact 95th percentile over 5-minute slots.

@@ -17,7 +17,7 @@ from channel.metrics.names import names_of
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan, Threshold, matches
 from channel.plan.profiles import Profiles, profiles_of
-from channel.reporting import ranking
+from channel.reporting import parts, ranking
 from channel.reporting.query import result_of
 from channel.reporting.ranking import Measure
 from channel.reporting.series import Grain, series
@@ -110,13 +110,21 @@ class Channel:
             raise ConfigError("Rank either the groups, or one group's members.")
         span = self.span(start, end)
         summed = self._summed("group_daily" if of_groups else "resource_daily")
-        sql, parameters = ranking.top_sql(span, by, of_groups, group is not None, lowest, summed)
-        parameters |= {"metric": metric, "count": count}
+        members = None
         if group is not None:
-            parameters["members"] = self.members(group, start=iso(span.start), end=iso(span.end))[
-                "resource"
-            ].to_pylist()
-        return self.sql(sql, parameters)
+            stretches = self.members(group, start=iso(span.start), end=iso(span.end))
+            members = stretches["resource"].to_pylist()
+        query = ranking.top_query(
+            span,
+            metric,
+            by=by,
+            count=count,
+            of_groups=of_groups,
+            members=members,
+            lowest=lowest,
+            summed=summed,
+        )
+        return self.gather(query)
 
     def resources(self, containing: str = "") -> pa.Table:
         """The name of every resource that has had readings, in any letter case."""
@@ -207,6 +215,10 @@ class Channel:
 
     def _resource_names(self) -> pa.StringArray:
         return self.read(lambda store: keys_in(store.tiles([tables.RESOURCES])))
+
+    def gather(self, query: parts.Query) -> pa.Table:
+        """A report's rows, from the cluster if there is one. Each part sees its own moment."""
+        return parts.gather(self.home, query, self.read(lambda store: parts.cut(store, query)))
 
     def read(self, read: Callable[[Snapshot], T]) -> T:
         """Work on the stored files themselves, again if a commit gets in the way."""
