@@ -1,6 +1,7 @@
 """A bundle or workbook as parts, each of which loads whole or is set aside whole."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import NoReturn
@@ -8,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 import pyarrow as pa
 
+from channel.arrays import Ints
 from channel.errors import RefusedFileError
 from channel.formats import archives, dispatch
 from channel.formats.buffers import join, text_array
@@ -81,21 +83,43 @@ def read_whole(part: Part, number: int) -> Iterator[Readings]:
     """A part's readings, once it is sure not to be refused. If it is, one reject says why."""
     held: list[Readings] = []
     rows = 0
-    try:
-        for readings in part.open():
-            rows += len(readings) + len(readings.rejects or ())
-            held = held if rows <= HELD_ROWS else []
-            held.append(readings)
-        if not rows and not any(readings.empty for readings in held):
-            raise RefusedFileError("The file holds no readings.")
-    except OverLimitError:
-        raise
-    except RefusedFileError as error:
-        table = rejects(np.zeros(1, np.int64), text_array([""]), text_array([part.explain(error)]))
-        held, rows = [no_readings(0, table)], 0
-    for readings in held if rows <= HELD_ROWS else part.open():
-        named = readings.rejects and _named(readings.rejects, part.name)
-        yield replace(readings, rejects=named or None, part=number)
+    with closing(_Rereading(part)) as again:
+        try:
+            for at, readings in enumerate(part.open()):
+                rows += len(readings) + len(readings.rejects or ())
+                held = held if rows <= HELD_ROWS else []
+                held.append(replace(readings, texts=partial(again.texts, at)))
+            if not rows and not any(readings.empty for readings in held):
+                raise RefusedFileError("The file holds no readings.")
+        except OverLimitError:
+            raise
+        except RefusedFileError as error:
+            reasons = text_array([part.explain(error)])
+            table = rejects(np.zeros(1, np.int64), text_array([""]), reasons)
+            held, rows = [no_readings(0, table)], 0
+        for readings in held if rows <= HELD_ROWS else part.open():
+            named = readings.rejects and _named(readings.rejects, part.name)
+            yield replace(readings, rejects=named or None, part=number)
+
+
+class _Rereading:
+    """Finds the text of held chunks, which may be far bigger than their readings, in one more
+    pass over their part. It starts at the first request, and only moves forward."""
+
+    def __init__(self, part: Part) -> None:
+        def chunks() -> Generator[Readings, None, None]:
+            yield from part.open()
+
+        self._rest = chunks()
+        self._at, self._chunk = -1, no_readings(0, None)
+
+    def texts(self, at: int, lines: Ints) -> pa.StringArray:
+        while self._at < at:
+            self._at, self._chunk = self._at + 1, next(self._rest)
+        return self._chunk.texts(lines)
+
+    def close(self) -> None:
+        self._rest.close()
 
 
 def _named(table: pa.Table, name: str) -> pa.Table:

@@ -19,6 +19,9 @@ from channel.formats.table import rejects
 from channel.formats.tabular import Context
 from channel.plan.model import Source
 
+# Finding rows' text after the reading takes a pass over their file, so ask for this many at once.
+LOOKED_UP = 1 << 19
+
 _PARTS_SHOWN = 10
 
 
@@ -46,7 +49,6 @@ class RawFile:
         self._memo = memo or KeyMemo()
         self._rules = rules
         self._content: Content | None = None
-        self._at_hand: dict[int, Part] = {}  # the part of a bundle that is being read
         self.part_names: dict[int, str] = {}  # of the parts read so far; none in a plain file
 
     @property
@@ -77,8 +79,7 @@ class RawFile:
         numbers = np.broadcast_to(parts, len(lines))
         wanted = set(np.unique(numbers).tolist())
         found, index, count = [text_array([""])], np.zeros(len(lines), np.int64), 1
-        at_hand = wanted <= self._at_hand.keys()
-        for number, part in self._at_hand.items() if at_hand else enumerate(self._parts()):
+        for number, part in enumerate(self._parts()):
             if number in wanted:
                 here = np.flatnonzero(numbers == number)
                 try:
@@ -92,12 +93,21 @@ class RawFile:
         return take(pa.concat_arrays(found), index)
 
     def rejects(self, lines: Ints, reasons: pa.StringArray, parts: Ints | int = 0) -> pa.Table:
-        """Rows that have been read, as REJECTS. In a bundle each reason names its member."""
-        if self.part_names:
-            numbers, index = np.unique(np.broadcast_to(parts, len(lines)), return_inverse=True)
-            names = text_array(self.part_names[number] for number in numbers.tolist())
-            reasons = join(take(names, index), reasons, separator=": ")
-        return rejects(lines, self.texts(lines, parts), reasons)
+        """Rows that have been read, as REJECTS. Each call reads the file again."""
+        return rejects(lines, self.texts(lines, parts), self._placed(reasons, parts))
+
+    def rejects_in(self, chunk: Readings, lines: Ints, reason: str) -> pa.Table:
+        """Rows of the chunk that was given last, as REJECTS."""
+        reasons = self._placed(pa.repeat(reason, len(lines)), chunk.part)
+        return rejects(lines, chunk.texts(lines), reasons)
+
+    def _placed(self, reasons: pa.StringArray, parts: Ints | int) -> pa.StringArray:
+        """In a bundle each reason names its member."""
+        if not self.part_names:
+            return reasons
+        numbers, index = np.unique(np.broadcast_to(parts, len(reasons)), return_inverse=True)
+        names = text_array(self.part_names[number] for number in numbers.tolist())
+        return join(take(names, index), reasons, separator=": ")
 
     def describe(self) -> dict[str, str]:
         """How the file is read, or a bundle's first part that can be, up to its first readings."""
@@ -129,11 +139,7 @@ class RawFile:
                 from channel.formats.bundles import read_whole
 
                 self.part_names[number] = part.name
-                self._at_hand = {number: part}
-                try:
-                    yield from read_whole(part, number)
-                finally:
-                    self._at_hand = {}
+                yield from read_whole(part, number)
                 continue
             try:
                 yield from part.open()

@@ -1,5 +1,6 @@
 """What every reader gives: the readings in one stretch of a raw file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,8 @@ class Readings:
     value: Floats  # finite
     exact: Wholes | None  # the whole number where it is 2^53 or more, else 0; None if all are 0
     line: Ints  # where each reading stands in the file, from 1
+    # The original text of some of `line`. Ask before taking the next chunk.
+    texts: Callable[[Ints], pa.StringArray]
     empty: int  # cells with no value
     rejects: pa.Table | None = None  # as REJECTS, a row for each cell or row that is set aside
     suspect: int = 0  # readings that their source marks as doubtful
@@ -40,4 +43,6 @@ class Readings:
 
 def no_readings(empty: int, rejects: pa.Table | None) -> Readings:
     names, index, none = text_array([]), np.empty(0, np.int32), np.empty(0, np.int64)
-    return Readings(names, index, names, index, none, np.empty(0), None, none, empty, rejects)
+    return Readings(
+        names, index, names, index, none, np.empty(0), None, none, lambda _: names, empty, rejects
+    )

@@ -145,6 +145,7 @@ class _Section:
             value=value,
             exact=exact,
             line=line,
+            texts=rows.texts,
             empty=rows.empty + int(np.count_nonzero(no_value)),
             rejects=sieve.rejects(),
         )

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from channel.arrays import Ints
+from channel.formats.raw_file import LOOKED_UP
 from channel.intake.delivery import Delivery
 from channel.metrics import runs
 from channel.metrics.frame import Frame
@@ -67,8 +68,11 @@ class Clashes:
         )
 
     def report(self, delivery: Delivery) -> None:
-        for lines, winners, parts in self.pairs.get(delivery.id, ()):
-            order = np.argsort(lines, kind="stable")
+        if not (pairs := self.pairs.get(delivery.id)):
+            return
+        lines, winners, parts = map(np.concatenate, zip(*pairs, strict=True))
+        by_line = np.argsort(lines, kind="stable")
+        for order in np.split(by_line, range(LOOKED_UP, len(lines), LOOKED_UP)):
             reasons = pc.binary_join_element_wise(
                 "line ",
                 pa.array(winners[order]).cast(pa.string()),

@@ -107,13 +107,13 @@ class Delivery:
         earliest, latest = frame.span
         if latest > self.ceiling:
             reason = "the time is more than a day in the future: check the poller's clock"
-            frame = self._without(frame, frame.time > self.ceiling, reason)
+            frame = self._without(chunk, frame, frame.time > self.ceiling, reason)
         if earliest < self.horizon:
             reason = (
                 f"retention has purged the readings before {iso(self.horizon)}, so this one's "
                 "period cannot be worked out again"
             )
-            frame = self._without(frame, frame.time < self.horizon, reason)
+            frame = self._without(chunk, frame, frame.time < self.horizon, reason)
         if not len(frame):
             return
         if len(frame) < len(chunk):
@@ -130,11 +130,10 @@ class Delivery:
             while self.frames:
                 self.spilled.add(self.frames.pop(0))
 
-    def _without(self, frame: Frame, bad: Flags, reason: str) -> Frame:
+    def _without(self, chunk: Readings, frame: Frame, bad: Flags, reason: str) -> Frame:
         if not bad.any():
             return frame
-        part = int(frame["part"][0]) if "part" in frame.columns else 0
-        self.set_aside(frame["line"][bad], pa.repeat(reason, np.count_nonzero(bad)), part)
+        self.rejects.add(self.raw.rejects_in(chunk, frame["line"][bad], reason))
         return frame.where(~bad)
 
 

@@ -7,11 +7,10 @@ import pyarrow as pa
 
 from channel.formats import RawFile
 from channel.formats.buffers import join
+from channel.formats.raw_file import LOOKED_UP
 from channel.transform.rejects import RejectsFile
 from channel.transform.spill import Account
 
-# Finding the rows' text takes a pass over their file, so many are looked up at once.
-_ROWS = 1 << 19
 _SUMMARY = (
     "input, count(*), count(distinct (part, line)), "
     "min_by({'line': line, 'winner': winner, 'resource': resource, 'metric': metric}, place)"
@@ -35,7 +34,7 @@ def settle(
             continue
         account.displaced = readings
         own = clashes.filter(f"input = {number}").order("place").project("part, line, winner")
-        for rows in own.to_arrow_reader(_ROWS):
+        for rows in own.to_arrow_reader(LOOKED_UP):
             at, parts = rows["line"].to_numpy(), rows["part"].to_numpy()
             rejects.add(account.label, files[number].rejects(at, reasons(rows["winner"]), parts))
 

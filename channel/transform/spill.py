@@ -59,9 +59,7 @@ class Account:
             set_aside(chunk.rejects)
         future = chunk.time > ceiling
         if future.any():
-            lines = chunk.line[future].astype(np.int64)
-            reasons = pa.repeat(_FUTURE, len(lines))
-            set_aside(raw.rejects(lines, reasons, chunk.part))
+            set_aside(raw.rejects_in(chunk, chunk.line[future], _FUTURE))
         kept = np.flatnonzero(~future)
         if len(kept):
             self.readings += len(kept)

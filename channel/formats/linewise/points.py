@@ -149,6 +149,7 @@ class PointReader(ABC):
             value=points.numbers.value[cells],
             exact=exact[cells] if exact is not None and exact[cells].any() else None,
             line=lines.numbers[owners],
+            texts=lines.texts,
             empty=int(np.count_nonzero(good)) - len(cells),
             rejects=sieve.rejects(),
             counters=self._counters(metrics.names),

@@ -124,6 +124,7 @@ class _Objects:
             value=value,
             exact=exact,
             line=owner + self._batch.first,
+            texts=lambda lines: self.texts(lines - self._batch.first),
             empty=self._empty,
             rejects=pa.concat_tables(self._rejects).sort_by("line") if self._rejects else None,
             suspect=int(counts[np.fromiter(map(bool, self._suspect), bool)].sum()),
