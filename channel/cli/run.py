@@ -11,6 +11,8 @@ from channel.cli.options import home_option, scheduler_option
 from channel.cli.render import tell
 from channel.errors import ChannelError
 from channel.manager.signals import StopRequest
+from channel.spool import failures
+from channel.spool.home import Home
 
 SET_ASIDE = 3
 
@@ -32,7 +34,6 @@ def command(components: tuple[str, ...], watch: bool, supervised: bool, home: Pa
         sys.exit(run_and_report(home, components))
     with StopRequest() as stop:
         from channel.manager.watcher import Watcher
-        from channel.spool.home import Home
 
         Watcher(Home(home), components, stop, tell, supervised).run()
 
@@ -44,11 +45,13 @@ def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
 
 
 def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
+    # Before the slow imports, during which a watcher may take the files that are waiting.
+    earlier = failures.notes(Home(home))
+
     from channel.manager.components import in_use, is_outer
     from channel.manager.health import trouble_of
     from channel.manager.runner import Runner
     from channel.manager.status import next_component
-    from channel.spool.home import Home
 
     began = time.monotonic()
     wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
@@ -83,13 +86,23 @@ def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
     if paused := [f"{s.name} is paused: {s.paused}" for s in runner.stages if s.paused]:
         raise ChannelError("\n".join(paused))
     total = sum((stage.tally for stage in runner.stages), Counter[str]())
+    set_aside = bool(total["files refused"] or total["rows set aside"])
+    if not set_aside:
+        names = {stage.name for stage in runner.stages}
+        notes = failures.notes(Home(home))
+        if new := sorted(note[0] for note in notes.keys() - earlier if notes[note] in names):
+            set_aside = True
+            more = f" and {len(new) - 1:,} more" if len(new) > 1 else ""
+            say(f"Another process set input aside. See {new[0].relative_to(home)}{more}.")
     if following := next_component(Home(home)):
         say(f"Work is waiting. Next: channel run {following}")
-    elif not total.keys() - {"plans"} and not any(is_outer(s.name) for s in runner.stages):
+    elif not (
+        set_aside or total.keys() - {"plans"} or any(is_outer(s.name) for s in runner.stages)
+    ):
         say(f"Nothing is waiting. Drop files in {home / 'staging/do'}, then: channel run")
     else:
         say(f"Finished in {time.monotonic() - began:.1f} s.")
-    return SET_ASIDE if total["files refused"] or total["rows set aside"] else 0
+    return SET_ASIDE if set_aside else 0
 
 
 def _words(tally: Counter[str], most: int | None = None) -> str:

@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from channel.spool.failures import REFUSED, REJECTS
 from channel.spool.home import Home
 from channel.units import iso
 
-_REFUSED, _REJECTS = ".error.txt", ".rejects.csv"
 _MOST_BYTES = 65_536
 _MOST_ROWS = 5
 _MOST_CHARACTERS = 2000
@@ -22,7 +22,7 @@ def listing(home: Home, count: int) -> dict[str, Any]:
     notes = []
     for path in home.failed.glob("*"):
         with suppress(OSError):
-            if path.name.endswith((_REFUSED, _REJECTS)) and not _is_delivered(path):
+            if path.name.endswith((REFUSED, REJECTS)) and not _is_delivered(path):
                 notes.append((path.stat().st_mtime_ns // 1000, path))
     files = []
     for time, path in sorted(notes, reverse=True)[:count]:
@@ -33,16 +33,16 @@ def listing(home: Home, count: int) -> dict[str, Any]:
 
 def _is_delivered(path: Path) -> bool:
     """Whether this only looks like a note: a refused file can have any name, or be a link."""
-    return path.is_symlink() or not path.is_file() or os.path.lexists(f"{path}{_REFUSED}")
+    return path.is_symlink() or not path.is_file() or os.path.lexists(f"{path}{REFUSED}")
 
 
 def _described(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         text = file.read(_MOST_BYTES).decode(errors="replace")
     name = os.fsencode(path.name).decode(errors="replace")
-    if name.endswith(_REFUSED):
+    if name.endswith(REFUSED):
         reason = text[:_MOST_CHARACTERS].strip()
-        return {"name": name.removesuffix(_REFUSED), "refused": True, "reason": reason}
+        return {"name": name.removesuffix(REFUSED), "refused": True, "reason": reason}
     rows = []
     with suppress(csv.Error):
         for row in islice(csv.DictReader(io.StringIO(text, newline="")), _MOST_ROWS + 1):
@@ -50,7 +50,7 @@ def _described(path: Path) -> dict[str, Any]:
                 {k: (row.get(k) or "")[:_MOST_CHARACTERS] for k in ("line", "text", "reason")}
             )
     return {
-        "name": name.removesuffix(_REJECTS),
+        "name": name.removesuffix(REJECTS),
         "refused": False,
         "rows": rows[:_MOST_ROWS],
         "more": len(rows) > _MOST_ROWS or path.stat().st_size > _MOST_BYTES,

@@ -8,7 +8,7 @@ from channel.alerts.outbox import Outbox
 from channel.intake import arrivals
 from channel.manager import components
 from channel.sites import mail
-from channel.spool import parcels
+from channel.spool import failures, parcels
 from channel.spool.commit import observe
 from channel.spool.home import Home
 from channel.store import plans
@@ -77,8 +77,8 @@ def events_set_aside(home: Home) -> int:
 def set_aside(home: Home) -> dict[str, int]:
     names = _listing(home.failed)
     return {
-        "refused_files": sum(name.endswith(".error.txt") for name in names),
-        "files_with_rejects": sum(name.endswith(".rejects.csv") for name in names),
+        "refused_files": sum(name.endswith(failures.REFUSED) for name in names),
+        "files_with_rejects": sum(name.endswith(failures.REJECTS) for name in names),
     }
 
 

@@ -3,12 +3,14 @@
 import fcntl
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 from running import component, loaded, logged, pids, report, staying, until
 from support.harness import finish, long_csv, polls
 
 from channel.manager import logs
+from channel.manager.runner import Runner
 from channel.spool.home import Home
 from channel.stages.collector import Collector
 
@@ -36,12 +38,17 @@ def test_arrivals_reach_every_table(home, monkeypatch, events):
 
 def test_an_idle_watcher_writes_nothing(home):
     def files():
-        return {path: path.stat().st_mtime_ns for path in home.path.rglob("*")}
+        with suppress(FileNotFoundError):  # one that was being written
+            return {path: path.stat().st_mtime_ns for path in home.path.rglob("*")}
+
+    def at_rest():
+        before = files()
+        time.sleep(2)
+        return files() == before and before
 
     with staying(home, *WATCH) as process:
         until(lambda: len(pids(home)) == 6)
-        time.sleep(2)
-        before = files()
+        before = until(at_rest)
         time.sleep(6)
         assert files() == before
         process.send_signal(signal.SIGINT)
@@ -104,6 +111,35 @@ def test_runs_at_once_do_no_harm(home):
     assert home.query("select sum(count), sum(sum) from resource_daily") == expected
     assert home.query("select count(*), sum(loaded), sum(repeated) from files") == [(60, 1200, 0)]
     assert len(home.names("done")) == 60
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "components", "status"),
+    [
+        ("a.csv", long_csv(*polls(3), "oops"), (), 3),
+        ("site/a.csv", "nonsense\n", ("collector",), 3),
+        ("a.csv", long_csv(*polls(3)), (), 0),
+        ("a.csv", "nonsense\n", ("cme",), 0),
+    ],
+)
+def test_a_plain_run_answers_for_files_that_a_watcher_takes_first(
+    home, monkeypatch, name, content, components, status
+):
+    home.load("nonsense\n", "earlier.csv", status=3)
+    (home.staging / "do/site").mkdir()
+    path, run = home.drop(name, content), Runner.run
+
+    def outrun(runner, tick):
+        with staying(home, *WATCH):
+            until(lambda: not path.exists())
+            run(runner, tick)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "run", outrun)
+        said = home.run(*components, status=status).stderr
+
+    assert (f"staging/failed/{name}" in said) == (status == 3)
+    home.run()
 
 
 def test_sigterm_stops_a_plain_run_and_the_next_one_finishes(home):
