@@ -25,7 +25,8 @@ _RESULTS = {
         from resource_daily where metric = 'in_octets' group by resource
         order by terabytes_in desc, resource limit 3""",
     "One row was garbled on purpose; staging/failed has it, with the reason": """
-        select name, rows, loaded, rejected from files where rejected > 0 order by name limit 3""",
+        select name, rows, loaded, rejected from files where rejected > 0
+        order by name, id limit 3""",
 }
 
 

@@ -25,7 +25,7 @@ def command(sql: str, file_format: str, home: Path) -> None:
 
     \b
       channel query "show tables"
-      channel query "select * from resource_daily order by p95 desc limit 10"
+      channel query "from resource_daily order by p95 desc, day, resource, metric limit 10"
     """
     from channel.reporting.output import for_display, print_rows
     from channel.reporting.query import result_of

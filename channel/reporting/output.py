@@ -1,5 +1,6 @@
 """A query's rows as a file."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -9,6 +10,8 @@ import duckdb
 import pyarrow as pa
 
 _SHOWN_AS_TEXT = ("date", "time", "interval", "list", "array", "struct", "map")
+_NOT_FINITE = re.compile(r"[:,\[]\s*-?(?:nan|inf)", re.IGNORECASE)
+_STRING_OR_NOT_FINITE = re.compile(r'("(?:[^"\\]|\\.)*+")|-?(?:nan|inf(?:inity)?)', re.IGNORECASE)
 
 
 def print_rows(rows: duckdb.DuckDBPyRelation, file_format: str) -> None:
@@ -31,10 +34,30 @@ def save(rows: duckdb.DuckDBPyRelation, file_format: str, path: Path) -> None:
     """Write "csv", "json" (an array of objects) or "parquet", streamed."""
     if file_format == "parquet":
         rows.write_parquet(str(path), compression="zstd")
-        return
-    options = "format csv, header" if file_format == "csv" else "format json, array true"
-    target = str(path).replace("'", "''")
-    _readable(rows, file_format).query("result", f"copy result to '{target}' ({options})")
+    elif file_format == "csv":
+        _readable(rows, file_format).write_csv(str(path), header=True)
+    else:
+        _save_json(_readable(rows, file_format), path)
+
+
+def _save_json(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
+    """Not by COPY, which needs the rows as a view, and `show tables` would list that."""
+    with tempfile.TemporaryDirectory() as folder:
+        lines = Path(folder, "objects")
+        objects = rows.project("to_json(struct_pack(*columns(*)))")
+        objects.write_csv(str(lines), header=False, sep="\t", quotechar="", escapechar="")
+        with lines.open(encoding="utf-8") as source, path.open("w", encoding="utf-8") as file:
+            file.write("[\n\t")
+            for number, line in enumerate(source):
+                file.write((",\n\t" if number else "") + _finite(line[:-1]))
+            file.write("\n]\n")
+
+
+def _finite(text: str) -> str:
+    """JSON has no NaN or infinity, so they are null, however deep they lie."""
+    if not _NOT_FINITE.search(text):
+        return text
+    return _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or "null", text)
 
 
 def for_display(rows: duckdb.DuckDBPyRelation) -> pa.Table:
@@ -43,7 +66,7 @@ def for_display(rows: duckdb.DuckDBPyRelation) -> pa.Table:
 
 
 def _readable(rows: duckdb.DuckDBPyRelation, file_format: str) -> duckdb.DuckDBPyRelation:
-    """Instants as ISO 8601 in the channel's zone. JSON has no NaN or infinity, so they are null."""
+    """Instants as ISO 8601 in the channel's zone."""
     columns = []
     for position, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1):
         column = f"#{position}"
@@ -54,7 +77,5 @@ def _readable(rows: duckdb.DuckDBPyRelation, file_format: str) -> duckdb.DuckDBP
             column = rf"regexp_replace({text}, '([+-]\d\d)$', '\1:00')"
         elif file_format == "table" and kind.id.startswith(_SHOWN_AS_TEXT):
             column = f"{column}::varchar"
-        elif file_format == "json" and str(kind) in ("DOUBLE", "FLOAT"):
-            column = f"if(isfinite({column}), {column}, null)"
         columns.append(f'{column} as "{name.replace(chr(34), chr(34) * 2)}"')
     return rows.project(", ".join(columns))

@@ -58,7 +58,7 @@ def result_of(
             table: [tile for tile in snapshot.listed(table) if tile.file] for table in sources
         }
         small = {"table_stats": table_stats(snapshot)} if "table_stats" in wanted else {}
-        return opened, small | ({"_sources": sources_of(home, plan)} if "hours" in wanted else {})
+        return opened, small | ({"hours": sources_of(home, plan)} if "hours" in wanted else {})
 
     plan = plans.current(home)
     opened, small = observe(home, look)
@@ -72,10 +72,10 @@ def result_of(
                 connection.execute(f"create view {name} as {view.sql.format_map(scans)}")
             if "last_hour" in wanted:
                 connection.execute(f"create view last_hour as {_last_hour(plan, opened)}")
-            for name, table in small.items():
-                connection.register(name, table)
+            if "table_stats" in wanted:
+                connection.register("table_stats", small["table_stats"])
             if "hours" in wanted:
-                connection.execute(f"create view hours as {hours_sql(plan)}")
+                _create_hours(connection, plan, small["hours"])
             rows = connection.sql(sql, params=parameters)
             if rows is None:
                 raise ConfigError("That statement gives no rows. Give a query, such as SELECT.")
@@ -86,6 +86,18 @@ def result_of(
             raise ConfigError(_with_paths(str(error), opened)) from error
         except duckdb.Error as error:
             raise ChannelError(_with_paths(str(error), opened)) from error
+
+
+def _create_hours(connection: duckdb.DuckDBPyConnection, plan: Plan, sources: pa.Table) -> None:
+    """The sources are kept in a variable, since a table of them would be listed with the rest."""
+    connection.register("_sources", sources)
+    connection.execute("set variable _sources = (select list(_sources) from _sources)")
+    connection.unregister("_sources")
+    connection.execute(
+        f"""create view hours as
+            with _sources as (select unnest(getvariable('_sources'), recursive := true))
+            from ({hours_sql(plan)}) order by hour"""
+    )
 
 
 def _last_hour(plan: Plan, opened: dict[Table, list[Tile]]) -> str:

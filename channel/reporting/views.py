@@ -41,6 +41,6 @@ VIEWS = {
         f"""select name, {", ".join(f'sum("{c}")::bigint as "{c}"' for c in FILE_COUNTS)},
                    checksum, bytes, modified, min(received) as received, earliest, latest,
                    path, error, id
-            from {{files}} group by all""",
+            from {{files}} group by all order by id, name, modified""",
     ),
 }

@@ -3,10 +3,13 @@
 import csv
 import io
 import json
+import re
 from datetime import UTC, date, datetime
 
 import pytest
 from support.harness import long_csv, polls
+
+from channel.reporting.query import TABLES
 
 STATS = "count sum min max mean"
 COLUMNS = {
@@ -114,3 +117,54 @@ def test_table_stats_describe_the_store(home):
     instants = {value for value in stats["readings"].values() if isinstance(value, datetime)}
     assert datetime(2025, 3, 2, 0, 0, tzinfo=UTC) in instants
     assert datetime(2025, 3, 2, 1, 29, tzinfo=UTC) in instants
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "json"])
+@pytest.mark.parametrize("sql", ["show tables", "select table_name from information_schema.tables"])
+def test_only_the_documented_tables_are_listed(home, sql, format):
+    words = re.findall(r"\w+", home.channel("query", sql, "--format", format).stdout)
+
+    assert set(words) - {"name", "table_name"} == set(TABLES)
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("'nan'::double", None),
+        ("chr(9) || chr(10) || chr(13) || '#é,inf'", "\t\n\r#é,inf"),
+        ("[1.5, 'nan'::double, 'inf'::double, '-inf'::double]", [1.5, None, None, None]),
+        ("['inf'::float]::float[1]", [None]),
+        ("{'NaN': [{'b': '-inf'::float}], 'c': -1}", {"NaN": [{"b": None}], "c": -1}),
+        ("map {'inf'::double: 'nan'::double}", {"inf": None}),
+        ("union_value(u := 'nan'::double)", {"u": None}),
+        ("'[nan, -inf]'::json", [None, None]),
+        ("""{'a': '\\",NaN\\', 'b': 'inf'::double}""", {"a": '\\",NaN\\', "b": None}),
+    ],
+)
+def test_json_has_null_for_what_is_not_finite(home, expression, expected):
+    text = home.channel("query", f"select {expression} as x", "--format", "json").stdout
+
+    assert json.loads(text, parse_constant=pytest.fail) == [{"x": expected}]
+
+
+def test_json_of_many_rows(home):
+    text = home.channel("query", "from range(25000)", "--format", "json").stdout
+
+    assert json.loads(text) == [{"range": n} for n in range(25000)]
+
+
+@pytest.mark.parametrize("format", ["csv", "json"])
+def test_a_mistake_that_shows_late_prints_no_rows(home, format):
+    sql = "select if(range > 300000, 'x', '1')::int from range(400000)"
+
+    assert home.channel("query", sql, "--format", format, status=2).stdout == ""
+
+
+def test_files_and_hours_come_in_order(home):
+    names = [f"{n * 7 % 20}.csv" for n in range(20)]
+    for hour, name in enumerate(names):
+        home.drop(name, long_csv(*polls(1, start=60 * hour)))
+    home.run()
+
+    assert home.table("from files")["name"].to_pylist() == names
+    assert [hour.hour for hour, *_ in home.query("from hours")] == list(range(20))
