@@ -1,4 +1,4 @@
-"""Whole, durable local files, for places that the home's commit does not reach."""
+"""Local files and folders that appear whole, and outlast a power cut."""
 
 import os
 from collections.abc import Iterator
@@ -33,9 +33,10 @@ def make_folder(folder: Path) -> None:
         sync(folder.parent)
 
 
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def sync(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

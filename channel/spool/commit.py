@@ -10,11 +10,12 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from channel.durable import make_folder, publish, sync
 from channel.spool import locks
 from channel.spool.home import Home
 
@@ -102,17 +103,17 @@ class Commit:
         # A folder takes room, and a journal must be one that a full disk can carry out.
         targets = [*self._puts, *(target for _, target, _ in self._retirements)]
         for folder in {target.parent for target in targets}:
-            _make_folder(folder)
+            make_folder(folder)
         # A file may have been written in the folder of another of the stage's commits.
         folders = {self._folder, *(aside.parent for aside in self._puts.values())}
-        _sync([*self._puts.values(), draft, *folders, self._folder.parent])
+        sync(*self._puts.values(), draft, *folders, self._folder.parent)
         with locks.exclusive(_lock(self.home)):
             _complete(self.home)
             if not all(path.exists() for path in self._removals):
                 raise ConflictError
             self._journalled = True
             os.rename(draft, _journal(self.home))
-            _sync([self.home.work])
+            sync(self.home.work)
             _complete(self.home)
         self._journalled = False
 
@@ -129,7 +130,7 @@ def working(home: Home, stage: str) -> Iterator[None]:
             with locks.exclusive(_lock(home)):
                 _complete(home)
         folder = scratch(home, stage)
-        _make_folder(folder)
+        make_folder(folder)
         for leftover in folder.iterdir():
             shutil.rmtree(leftover)
         yield
@@ -171,7 +172,7 @@ def _complete(home: Home) -> None:
     for aside, target in puts:
         if aside.exists():
             _move(aside, target)
-    _sync({target.parent for _, target in puts})
+    sync(*{target.parent for _, target in puts})
     for path in removals:
         path.unlink(missing_ok=True)
     touched = {path.parent for path in removals}
@@ -181,12 +182,12 @@ def _complete(home: Home) -> None:
             if expected is None or identity(path.stat()) == tuple(expected):
                 _move(path, target)
         touched |= {path.parent, target.parent}
-    _sync(folder for folder in touched if folder.exists())
+    sync(*(folder for folder in touched if folder.exists()))
     _journal(home).unlink()
 
 
 def _move(source: Path, target: Path) -> None:
-    _make_folder(target.parent)
+    make_folder(target.parent)
     try:
         os.rename(source, target)
     except OSError as error:
@@ -194,23 +195,5 @@ def _move(source: Path, target: Path) -> None:
             raise
         arriving = target.with_name(".arriving")
         shutil.copy2(source, arriving)
-        _sync([arriving])
-        os.rename(arriving, target)
-        _sync([target.parent])
+        publish(arriving, target)
         source.unlink()
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        _sync([folder.parent])
-
-
-def _sync(paths: Iterable[Path]) -> None:
-    for path in paths:
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
