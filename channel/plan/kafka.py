@@ -6,10 +6,9 @@ variables that do.
 
 import re
 from dataclasses import dataclass, fields
-from typing import Literal
 
 from channel.plan import values
-from channel.plan.model import Column, Source
+from channel.plan.model import Interpretation, Source
 from channel.plan.rules import Rules
 from channel.plan.values import BadValueError, one_of, several, shown, text
 
@@ -17,7 +16,7 @@ LINE_FORMATS = ("jsonl", "influx", "prometheus", "graphite", "pattern")
 
 
 @dataclass(frozen=True)
-class Topic:
+class Topic(Interpretation):
     name: str
     brokers: tuple[str, ...]
     topics: tuple[str, ...]
@@ -25,22 +24,12 @@ class Topic:
     group: str | None = None  # None: "channel.NAME"
     settings_file: str | None = None  # from conf/
     settings_env: str | None = None  # how the variables' names begin
-    # As in a `[[source]]` rule.
-    timezone: str | None = None
-    time_format: str | None = None
-    decimal: Literal[".", ","] | None = None
-    timestamp: Column | None = None
-    resource: tuple[Column, ...] | None = None
-    metric: Column | None = None
-    value: Column | None = None
-    metrics: tuple[str, ...] | None = None
-    pattern: str | None = None
 
     @property
     def rule(self) -> Source:
         """How the messages are read."""
-        shared = (field.name for field in fields(Source) if hasattr(self, field.name))
-        return Source(**{key: getattr(self, key) for key in shared})
+        shared = {field.name: getattr(self, field.name) for field in fields(Interpretation)}
+        return Source(format=self.format, **shared)
 
 
 def _broker(value: object) -> str:
@@ -71,13 +60,6 @@ def _prefix(value: object) -> str:
     return value
 
 
-def _check(topic: Topic) -> None:
-    if topic.pattern and topic.format != "pattern":
-        raise BadValueError(f'`pattern` is not for format = "{topic.format}". Remove one of them.')
-    if topic.format == "pattern" and not topic.pattern:
-        raise BadValueError(f"`pattern` is missing. Add one such as {values.EXAMPLE_PATTERN}.")
-
-
 TOPICS = Rules(
     "topics",
     Topic,
@@ -93,5 +75,5 @@ TOPICS = Rules(
     },
     named_by=("name",),
     required={"name": "bus", "brokers": "kafka-1:9092", "topics": "metrics", "format": "influx"},
-    check=_check,
+    check=lambda topic: values.check_pattern(topic.format, topic.pattern),
 )

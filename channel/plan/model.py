@@ -31,13 +31,10 @@ SAFE_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"  # for a folder, and as part of a 
 _KAFKA_FILE = re.compile(r"(?P<source>[^/]+)/(?:\d{12}\.tar(?:\.\d+)*|readings\.\d\d\.parquet)")
 
 
-@dataclass(frozen=True)
-class Source:
-    """How to read raw files whose names match. What is left out is worked out from the file."""
+@dataclass(frozen=True, kw_only=True)
+class Interpretation:
+    """What a file's or a message's fields mean. What is left out is worked out from them."""
 
-    match: str = "*"
-    format: str | None = None
-    encoding: str | None = None
     timezone: str | None = None
     time_format: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -47,6 +44,15 @@ class Source:
     value: Column | None = None
     metrics: tuple[str, ...] | None = None
     pattern: str | None = None  # for log lines: a regular expression with named groups
+
+
+@dataclass(frozen=True)
+class Source(Interpretation):
+    """How to read raw files whose names match. What is left out is worked out from the file."""
+
+    match: str = "*"
+    format: str | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)

@@ -35,13 +35,6 @@ _RETAINED = (
 )
 
 
-def _check_source(source: Source) -> None:
-    if source.pattern and source.format not in (None, "pattern"):
-        raise BadValueError(f'`pattern` is not for format = "{source.format}". Remove one of them.')
-    if source.format == "pattern" and not source.pattern:
-        raise BadValueError(f"`pattern` is missing. Add one such as {values.EXAMPLE_PATTERN}.")
-
-
 def _check_metric(entry: Mapping[str, Any]) -> None:
     for key in ("bits", "max_rate", "max_gap", "uptime"):
         if key in entry and entry.get("kind") != "counter":
@@ -106,7 +99,7 @@ RULES = {
         },
         named_by=("match",),
         required={},
-        check=_check_source,
+        check=lambda source: values.check_pattern(source.format, source.pattern),
     ),
     "metric": Rules(
         "metrics",

@@ -216,3 +216,10 @@ READING_KEYS: dict[str, Check] = {
     "metrics": several(text),
     "pattern": pattern,
 }
+
+
+def check_pattern(format: str | None, pattern: str | None) -> None:
+    if pattern and format not in (None, "pattern"):
+        raise BadValueError(f'`pattern` is not for format = "{format}". Remove one of them.')
+    if format == "pattern" and not pattern:
+        raise BadValueError(f"`pattern` is missing. Add one such as {EXAMPLE_PATTERN}.")
