@@ -1,14 +1,11 @@
 """Small measurement files, and what the reader makes of them in plain Python values."""
 
-from dataclasses import dataclass, field
-
-import numpy as np
+from support.chunks import Gathered
 from support.measurements import NAMESPACE
 
-from channel.formats import REJECTS, KeyMemo, measurements
+from channel.formats import KeyMemo, measurements
 from channel.formats.tabular import Context
 from channel.plan.model import Source
-from channel.units import iso
 
 START = "2026-03-02T10:00:00Z"
 END = "2026-03-02T10:15:00Z"
@@ -39,14 +36,7 @@ def listed(results: str, name: str = "Cell=1") -> str:
     return measured(f"<measResults>{results}</measResults>", name)
 
 
-@dataclass
-class Result:
-    rows: list = field(default_factory=list)  # time, resource, metric, value
-    lines: list = field(default_factory=list)
-    rejects: list = field(default_factory=list)  # line, text, reason
-    empty: int = 0
-    suspect: int = 0
-
+class Result(Gathered):
     @property
     def values(self) -> dict:
         return {row[2]: row[3] for row in self.rows}
@@ -61,22 +51,4 @@ def reader(content: str | bytes, zone: str = "UTC", cut: int = 1 << 24, **rule):
 
 
 def read(content: str | bytes, **options) -> Result:
-    result = Result()
-    for chunk in reader(content, **options):
-        resources, metrics = chunk.resources.to_pylist(), chunk.metrics.to_pylist()
-        for names, index in ((resources, chunk.resource), (metrics, chunk.metric)):
-            assert index.dtype == np.int32
-            assert len(set(names)) == len(names) == len(set(index.tolist()))
-            assert all(names)
-        assert np.isfinite(chunk.value).all()
-        for at in range(len(chunk)):
-            whole = chunk.exact is not None and int(chunk.exact[at])
-            keys = resources[chunk.resource[at]], metrics[chunk.metric[at]]
-            result.rows.append((iso(int(chunk.time[at])), *keys, whole or float(chunk.value[at])))
-        result.lines += chunk.line.tolist()
-        result.empty += chunk.empty
-        result.suspect += chunk.suspect
-        if chunk.rejects is not None:
-            assert chunk.rejects.schema == REJECTS
-            result.rejects += [tuple(row.values()) for row in chunk.rejects.to_pylist()]
-    return result
+    return Result().gather(reader(content, **options))
