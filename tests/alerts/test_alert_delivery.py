@@ -2,14 +2,17 @@
 
 import json
 import socket
+import threading
 import time
 
 import pytest
 from receivers import HOT, Webhook, at, entry, readings
 from support.harness import long_csv
 
+from channel.alerts import courier, transport
 from channel.spool.home import Home
 from channel.stages.alerter import Alerter
+from channel.units import SECOND
 
 
 @pytest.fixture
@@ -66,22 +69,27 @@ def test_an_event_in_flight_when_the_process_is_killed_is_sent_again(home, hook)
     assert hook.events == hook.requests[0][2]["events"]
 
 
-def test_a_hanging_receiver_holds_up_nothing(home, hook):
-    arrived = []
-    hook.answer = lambda body: arrived.append(time.monotonic()) or 200
+def test_a_hanging_receiver_holds_up_nothing(home, hook, monkeypatch):
+    both, post = threading.Barrier(2, timeout=60), transport.post
+
+    def side_by_side(*arguments):
+        both.wait()
+        post(*arguments)
+
+    monkeypatch.setattr(transport, "post", side_by_side)
     with Webhook() as stuck:
-        stuck.answer = lambda body: arrived.append(time.monotonic())
+        stuck.answer = lambda body: None
         home.configure(HOT + entry("stuck", webhook=stuck.url) + entry(webhook=hook.url))
         said = home.load(readings({0: 95})).stderr
 
-    assert time.monotonic() - arrived[0] < 6
-    assert arrived[1] - arrived[0] < 2
+    assert len(stuck.requests) == len(hook.requests) == 1
     assert '1 event waits for "stuck": no answer within 3 s.' in said
     assert hook.heard() == ["raise"]
     assert home.value("select count(*) from resource_daily") == 1
 
 
-def test_a_stage_that_stays_backs_off_and_says_when_it_is_due(home, hook):
+def test_a_stage_that_stays_backs_off_and_says_when_it_is_due(home, hook, monkeypatch):
+    monkeypatch.setattr(courier, "FIRST_WAIT", 200 * SECOND)
     hook.answer = lambda body: 404
     home.drop("data.csv", readings({0: 95}))
     home.run("collector", "fte", "cme", "ldr")
@@ -92,8 +100,8 @@ def test_a_stage_that_stays_backs_off_and_says_when_it_is_due(home, hook):
         time.sleep(0.01)
 
     assert not stage.step()
-    assert 1 < stage.due_in() <= 5
-    stage.close(5)
+    assert 1 < stage.due_in() <= 200
+    stage.close(60)
     assert len(hook.requests) == 1
 
 

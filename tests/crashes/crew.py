@@ -70,6 +70,10 @@ class Crew:
         self.tally["kills with files aside"] += aside
         self.tally["kills with a journal"] += journal
 
+    def can_stop(self):
+        """A worker that has only just started has no handler for SIGTERM yet."""
+        return all(map(_catches_sigterm, self.pids.values()))
+
     def stop(self):
         for pid in self.pids.values():
             os.kill(pid, signal.SIGTERM)
@@ -83,6 +87,11 @@ class Crew:
 
     def _has_files_aside(self, name):
         return any(files for _, _, files in os.walk(self._work / f"{name}.aside"))
+
+
+def _catches_sigterm(pid):
+    mask = Path(f"/proc/{pid}/status").read_text().partition("SigCgt:")[2].split()[0]
+    return bool(int(mask, 16) >> (signal.SIGTERM - 1) & 1)
 
 
 def _state(pid):

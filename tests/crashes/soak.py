@@ -75,7 +75,7 @@ class Soak:
         self.send(len(self.unsent))
         if not self.until(lambda: not checks.waiting(self.home)):
             self.problems.append("the workers did not clear the backlog")
-        time.sleep(0.5)  # a worker that has only just started has no handler for SIGTERM yet
+        self.until(self.crew.can_stop)
         self.crew.stop()
         self.check()
 

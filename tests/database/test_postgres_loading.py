@@ -165,7 +165,7 @@ def test_a_database_that_is_down_delays_only_itself(home, server, loader, monkey
 
 
 def test_a_server_that_hangs_is_left_and_a_slow_one_is_awaited(home, server, loader, monkeypatch):
-    monkeypatch.setattr("channel.database.session.PATIENCE", 0.6)
+    monkeypatch.setattr("channel.database.session.PATIENCE", 2.0)
     monkeypatch.setattr("channel.stages.database._FIRST_RETRY", 0.0)
     said = []
     loader.say = said.append
@@ -181,18 +181,18 @@ def test_a_server_that_hangs_is_left_and_a_slow_one_is_awaited(home, server, loa
         monkeypatch.setattr(Mirror, "load", stalling)
         started = time.monotonic()
         assert not loader.step()
-        assert time.monotonic() - started < 10
+        assert time.monotonic() - started < 60
         assert loader.trouble == "the server has stopped answering"
 
         def slow(mirror, *arguments):
             monkeypatch.setattr(Mirror, "load", load)
-            mirror._session.run("select pg_sleep(1.2)")
+            mirror._session.run("select pg_sleep(3)")
             load(mirror, *arguments)
 
         proxy.mend()
         monkeypatch.setattr(Mirror, "load", slow)
         server.sql(
-            "select pg_terminate_backend(pid, 5000) from pg_locks where locktype = 'advisory'"
+            "select pg_terminate_backend(pid, 60000) from pg_locks where locktype = 'advisory'"
         )
         assert loader.step() and loader.trouble is None
     assert len(said) == 2

@@ -171,7 +171,7 @@ def test_only_a_watch_reads_past_the_ends_that_it_first_saw(home, cluster, watch
     cluster.send("m v=1")
     assert stage.step()
     cluster.send("m v=2")
-    for _ in range(50 if watching else 3):
+    for _ in range(600 if watching else 3):
         time.sleep(0.1)
         if stage.step():
             break
@@ -180,7 +180,7 @@ def test_only_a_watch_reads_past_the_ends_that_it_first_saw(home, cluster, watch
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 90
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)

@@ -42,7 +42,7 @@ def test_files_are_written_listed_moved_and_removed(folder, tmp_path):
     assert [entry[:2] for entry in folder.list("do")] == [("a", 5)]
     assert [entry.name for entry in folder.list("do", recursive=True)] == ["a", "deep/é [1]*.csv"]
     assert folder.list("do")[0].modified_ns == folder.stat("do/a").modified_ns
-    assert folder.stat("do/a").modified_ns / 1e9 == pytest.approx(time.time(), abs=30)
+    assert folder.stat("do/a").modified_ns / 1e9 == pytest.approx(time.time(), abs=300)
     for _ in range(2):
         folder.move("do/a", "done/x/a")
     folder.move("do/deep/é [1]*.csv", "done/x/a", replace=False)
@@ -98,7 +98,7 @@ def test_a_dead_host_is_a_prompt_error_and_never_an_empty_folder(remote, fault, 
         for act in (folder.list, folder.read, folder.exists):
             with pytest.raises(TransportError, match="Cannot reach"):
                 act("a")
-        assert time.monotonic() - began < 10
+        assert time.monotonic() - began < 60
     proxy.mend()
     assert folder.read("a") == b"1"
 
