@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from channel import parallel
+
 
 def install(trace=None, stop=None, sync_seconds=0):
     """Record calls in the file `trace`. `stop` is "before" or "after", and a call's number."""
@@ -16,6 +18,7 @@ def install(trace=None, stop=None, sync_seconds=0):
         fsync = os.fsync
         os.fsync = lambda descriptor: (time.sleep(sync_seconds), fsync(descriptor))[1]
     if trace:
+        parallel._MOST_THREADS = 1  # so that calls come in the same order in every run
         tap = _Recorder(trace, stop).tap
         tap(os, "fsync", "sync", lambda descriptor: [_opened(descriptor)])
         tap(os, "rename", "rename", lambda source, target: [source, target])
