@@ -21,13 +21,22 @@ from channel.formats.buffers import (
     text_array,
     text_from,
     text_parts,
+    to_flags,
 )
 from channel.formats.content import to_utf8
 from channel.formats.heading import SEPARATORS, find_heading, split
-from channel.formats.lines import MAX_LINES_IN_ROW, check_utf8, split_lines, whole_lines
+from channel.formats.lines import (
+    MAX_LINES_IN_ROW,
+    check_utf8,
+    in_stretches,
+    split_lines,
+    whole_lines,
+)
 from channel.formats.stencils import Stencils
 from channel.formats.table import Header, Rows, rejects
 from channel.plan.model import Source
+
+_STRETCH_LINES = 100_000
 
 # sadf writes a header for each kind of activity, and marks restarts and comments among the rows.
 _SADF_BREAK = re.compile(
@@ -66,15 +75,18 @@ class Delimited:
         self.point_is_decimal = heading.separator == ","
         self.facts["separator"] = SEPARATORS.get(heading.separator, repr(heading.separator))
         self.facts["first row"] = f"line {above + 1}"
-        stretches = list(cutter.cut(block, heading.size))
+        stretches = list(cutter.cut(block, heading.size, len(block)))
         if last:
             self._whole = stretches
         yield from stretches
 
         def rest() -> Iterator[Rows]:
-            for block, _ in lines:
-                check_utf8(block, cutter.line)
-                yield from cutter.cut(block, 0)
+            # Stretches of equally many polls have the same keys, and so fit one stencil.
+            poll = _poll_size(stretches)
+            size = poll * max(_STRETCH_LINES // poll, 1)
+            for text, start, end in in_stretches((block for block, _ in lines), size):
+                check_utf8(memoryview(text)[start:end], cutter.line)
+                yield from cutter.cut(text, start, end)
 
         yield from () if last else parallel.ahead(rest())
 
@@ -89,8 +101,8 @@ class _Cutter:
         self._is_sadf = header.names[:3] == vocabulary.SADF
         self.line = line
 
-    def cut(self, block: bytes, start: int) -> Iterator[Rows]:
-        for found in _SADF_BREAK.finditer(block, start) if self._is_sadf else ():
+    def cut(self, block: bytes, start: int, end: int) -> Iterator[Rows]:
+        for found in _SADF_BREAK.finditer(block, start, end) if self._is_sadf else ():
             if start < found.start():
                 yield self._rows(block, start, found.start())
             if found[1]:
@@ -99,8 +111,8 @@ class _Cutter:
                 yield Rows(self._header, [], np.arange(0), lambda _: text_array([]), empty=1)
             self.line += 1
             start = found.end()
-        if start < len(block):
-            yield self._rows(block, start, len(block))
+        if start < end:
+            yield self._rows(block, start, end)
 
     def _rows(self, block: bytes, start: int, end: int) -> Rows:
         if self._is_sadf and self._header.names[-1] == "CPU*":
@@ -156,6 +168,12 @@ class _Cutter:
             malformed = malformed.take(pc.sort_indices(malformed["line"]))
         lines = np.delete(rows.lines, places)
         return replace(rows, lines=lines, malformed=malformed)
+
+
+def _poll_size(stretches: list[Rows]) -> int:
+    """How many rows at the start have the same first cell: a poll's, if that is the time."""
+    cells = next((rows.columns[0] for rows in stretches if len(rows)), None)
+    return max(int(np.argmax(to_flags(pc.not_equal(cells, cells[0])))), 1) if cells else 1
 
 
 def _with_each_cpu(header: Header, row: bytes) -> Header:

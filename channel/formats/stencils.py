@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from channel.arrays import Array, Ints, to_arrow
 from channel.formats.buffers import join, pick, text_from, text_offsets, text_parts
+from channel.formats.lines import line_feeds
 
 Columns = Sequence[pa.StringArray]
 
@@ -63,7 +64,7 @@ class _Stencil:
         if head < self.leading or not start.startswith(self.middles[0].as_py().encode(), head):
             return None
         data = np.frombuffer(text, np.uint8)
-        feeds = _line_feeds(data, head + self._shortest)
+        feeds = line_feeds(data, head + self._shortest)
         if len(feeds) != count or feeds[-1] != len(data) - 1:
             return None
 
@@ -92,24 +93,6 @@ class _Stencil:
             return None
         last = [tails] if rest == 1 else parse(text_parts(tails)[1].data, rest)
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None
-
-
-def _line_feeds(data: Array, shortest: int) -> Ints:
-    """Where the lines end, found in words that have a bit for each byte. The words are no longer
-    than the shortest line that is expected, and the result is empty if two lines end in one."""
-    size = min(1 << max(shortest.bit_length() - 4, 0), 8)
-    bits = np.packbits(data == ord("\n"), bitorder="little")
-    bits.resize(-(-len(bits) // size) * size, refcheck=False)
-    flags = bits.view(f"<u{size}")
-    words = np.flatnonzero(flags != 0)
-    found = flags.take(words)
-    below = found - 1
-    if np.count_nonzero(found & below):
-        return words[:0]
-    feeds = words.astype(np.int32)
-    feeds *= 8 * size
-    feeds += np.bitwise_count(below)
-    return feeds
 
 
 def _fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:

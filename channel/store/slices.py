@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from channel import tuning
+from channel import parallel, tuning
 from channel.arrays import Ints
 from channel.metrics.scope import Scope
 from channel.store.tables import Table
@@ -19,7 +19,10 @@ def by_resource(tiles: Sequence[Tile], scope: Scope, effort: int = 1) -> list[Sc
     size = tuning.SLICE_ROWS / effort
     scope = scope.compact()
     weights = _weights(tiles)
-    if not len(scope) or sum(tile.rows * weights[tile] for tile in tiles) <= size:
+    total = sum(tile.rows * weights[tile] for tile in tiles)
+    if all(weight >= 1 for weight in weights.values()):
+        size = min(max(total / parallel.threads(), size / 4), size)  # a share for every thread
+    if not len(scope) or total <= size:
         return [scope] if len(scope) else []
     count = len(scope.resources)
     shares, across = np.zeros((2, count + 1))

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from channel.errors import RefusedFileError
-from channel.formats import KeyMemo, RawFile, plain
+from channel.formats import KeyMemo, RawFile, content, delimited, plain
 from channel.plan.model import Source
 
 LAYOUTS = {
@@ -59,3 +59,20 @@ def test_damaged_polls_read_the_same_after_clean_ones(tmp_path, monkeypatch, lay
     path.write_bytes(poll(rng, layout, 0, ending).encode())
     assert len(contents(path, memo)[0]) > 400
     assert 4 not in widths, "a clean poll's keys were parsed again"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_file_of_many_polls_reads_the_same_in_stretches(tmp_path, monkeypatch, layout, ending):
+    rng, path = random.Random(layout + ending), tmp_path / "polls.csv"
+    first, *later = (poll(rng, layout, minute, ending) for minute in range(20))
+    clean = first + "".join(text.partition(ending)[2] for text in later)
+    for damage in DAMAGE:
+        at = rng.randrange(100, len(clean))
+        path.write_bytes((clean[:at] + damage + clean[at : -rng.randint(1, 3)]).encode())
+        whole = contents(path, KeyMemo())
+        with monkeypatch.context() as patch:
+            patch.setattr(content, "BLOCK_BYTES", rng.choice([10_000, 50_000, 90_000]))
+            patch.setattr(delimited, "_STRETCH_LINES", rng.choice([600, 1300]))
+            assert contents(path, KeyMemo()) == whole
+        assert len(whole[0]) > 8000
