@@ -128,9 +128,8 @@ def _distinct(cells: pa.StringArray) -> tuple[pa.StringArray, Ints]:
     if size == 1 or (size and cells.slice(1).equals(cells.slice(0, size - 1))):
         return cells.slice(0, 1), np.zeros(size, np.int32)
     if size > _POLL and cells.slice(1, _POLL).equals(cells.slice(0, _POLL)):
-        polls = pc.run_end_encode(cells)
-        lengths = np.diff(to_numpy(polls.run_ends, np.int32), prepend=0)
-        return polls.values, np.repeat(np.arange(len(lengths)), lengths)
+        starts = np.append(0, np.flatnonzero(to_flags(pc.not_equal(cells[1:], cells[:-1]))) + 1)
+        return take(cells, starts), np.repeat(np.arange(len(starts)), np.diff(starts, append=size))
     return distinct(cells)
 
 

@@ -7,65 +7,85 @@ groups. Exits with 1 if a target is missed.
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
+from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
 from race import HERE, Cost, common_options, in_fresh_folder, report, timed, verdict, workload
 
+FIRST_DAY = date(2026, 3, 2)
 MAX_BYTES = 2.8
 MAX_LATE_SHARE = 0.2
 MAX_MEMORY_GROWTH = 1.25
 LEAST_SPEED_UP = 1.6
 
 
-def load(channel: Path, work: Path, options: list[str], home: Path) -> Cost:
+def load(channel: Path, work: Path, options: list[str], home: Path, cold: bool = False) -> Cost:
+    """`cold` has the polls read from the disk, and otherwise they are in memory, as in the race."""
     shutil.copytree(work / "conf", home / "conf")
-    shutil.copytree(
-        work / "polls", home / "staging/do", copy_function=lambda a, b: Path(b).hardlink_to(a)
-    )
-    # Many days do not fit in memory, so one day is read from the disk too.
+    shutil.copytree(work / "polls", home / "staging/do", copy_function=os.link)
     os.sync()
     for path in (home / "staging/do").iterdir():
         with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            if cold:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            else:
+                file.read()
     return timed([channel, "run", *options], home)
 
 
+def one_day(options, work: Path, scratch: Path, cold: bool) -> list[Cost]:
+    job = partial(load, options.channel, work, [], cold=cold)
+    return [in_fresh_folder(job, scratch) for _ in range(options.runs)]
+
+
 def days(options, work: Path, scratch: Path) -> list[bool]:
-    laps = [
-        in_fresh_folder(partial(load, options.channel, work, []), scratch)
-        for _ in range(options.runs)
-    ]
-    one = report("one day", laps)
     resources = len((work / "conf/inventory.csv").read_text().splitlines()) - 1
     sizes = ["--hours", str(24 * options.days), "--resources", str(resources)]
     subprocess.run([sys.executable, HERE / "workload.py", scratch / "days", *sizes], check=True)
-    home = scratch / "home"
-    many = report(f"{options.days} days", [load(options.channel, scratch / "days", [], home)])
+    # Many days do not fit in memory, so one day is read from the disk too, before them and after.
+    home, laps = scratch / "home", one_day(options, work, scratch, cold=True)
+    many = load(options.channel, scratch / "days", [], home, cold=True)
+    one = report("one day", laps + one_day(options, work, scratch, cold=True))
+    report(f"{options.days} days", [many])
     ratio, growth = many.seconds / one.seconds, many.mib / one.mib
+    shutil.rmtree(scratch / "days")
 
     packed = list((home / "store/readings").rglob("*_p*.parquet"))
     size = sum(p.stat().st_size for p in packed) / sum(int(p.name.split("_")[2]) for p in packed)
-    lates = []
-    for minute in range(1, options.runs + 1):
-        row = f"2026-03-02T10:0{minute}:00Z,site000-rtr00/Gi0/{minute},utilization,99"
-        (home / "staging/do/late.csv").write_text(f"timestamp,resource,metric,value\n{row}\n")
-        lates.append(timed([options.channel, "run"], home).seconds)
-    late = statistics.median(lates)
     return [
         verdict(ratio <= 1.1 * options.days, f"{options.days} days take {ratio:.1f} times one"),
         verdict(growth <= MAX_MEMORY_GROWTH, f"in {growth:.2f} times the memory"),
         verdict(
             size <= MAX_BYTES, f"{size:.2f} bytes a packed reading; wanted at most {MAX_BYTES}"
         ),
-        verdict(
-            late / one.seconds < MAX_LATE_SHARE,
-            f"{late:.2f} s for one late reading: {late / one.seconds:.2f} of a day's load",
-        ),
+        late_reading(options, work, scratch, home),
     ]
+
+
+def late_reading(options, work: Path, scratch: Path, home: Path) -> bool:
+    """Store more days, each the first one's polls under another date, and then time late rows."""
+    for number in range(options.days, options.stored):
+        shutil.rmtree(home / "staging/done")
+        for path in sorted((work / "polls").iterdir()):
+            text = path.read_bytes().replace(_date(0).encode(), _date(number).encode())
+            (home / "staging/do" / path.name).write_bytes(text)
+        timed([options.channel, "run"], home)
+    lates = []
+    for number in range(options.runs):
+        row = f"{_date(number)}T10:01:00Z,site000-rtr00/Gi0/{number},utilization,99"
+        (home / "staging/do/late.csv").write_text(f"timestamp,resource,metric,value\n{row}\n")
+        lates.append(timed([options.channel, "run"], home))
+    late = report("late row", lates).seconds
+    share = late / report("a day", one_day(options, work, scratch, cold=False)).seconds
+    stored = max(options.days, options.stored)
+    return verdict(share < MAX_LATE_SHARE, f"{share:.2f} of a day's load, with {stored} stored")
+
+
+def _date(number: int) -> str:
+    return str(FIRST_DAY + timedelta(days=number))
 
 
 def cluster(options, work: Path, scratch: Path) -> list[bool]:
@@ -90,6 +110,7 @@ def main() -> bool:
     parser = common_options(__doc__)
     parser.add_argument("--only", nargs="+", default=list(parts), choices=list(parts))
     parser.add_argument("--days", type=int, default=10, help="each takes 1.7 GB of disk")
+    parser.add_argument("--stored", type=int, default=30, help="days behind the late reading")
     options = parser.parse_args()
     with workload(options.work) as (work, scratch):
         return all([met for name in options.only for met in parts[name](options, work, scratch)])  # noqa: C419
