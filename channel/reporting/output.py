@@ -48,8 +48,10 @@ def _save_json(rows: duckdb.DuckDBPyRelation, path: Path) -> None:
         objects.write_csv(str(lines), header=False, sep="\t", quotechar="", escapechar="")
         with lines.open(encoding="utf-8") as source, path.open("w", encoding="utf-8") as file:
             file.write("[\n\t")
-            for number, line in enumerate(source):
-                file.write((",\n\t" if number else "") + _finite(line[:-1]))
+            between = ""
+            while block := source.read(1 << 20) + source.readline():
+                file.write(between + _finite(block[:-1]).replace("\n", ",\n\t"))
+                between = ",\n\t"
             file.write("\n]\n")
 
 
