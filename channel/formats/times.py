@@ -128,8 +128,11 @@ def _distinct(cells: pa.StringArray) -> tuple[pa.StringArray, Ints]:
     if size == 1 or (size and cells.slice(1).equals(cells.slice(0, size - 1))):
         return cells.slice(0, 1), np.zeros(size, np.int32)
     if size > _POLL and cells.slice(1, _POLL).equals(cells.slice(0, _POLL)):
-        starts = np.append(0, np.flatnonzero(to_flags(pc.not_equal(cells[1:], cells[:-1]))) + 1)
-        return take(cells, starts), np.repeat(np.arange(len(starts)), np.diff(starts, append=size))
+        polls = pc.call_function("run_end_encode", [cells])
+        ends = to_numpy(polls.run_ends, np.int32)
+        lengths = ends.copy()
+        lengths[1:] -= ends[:-1]
+        return polls.values, np.arange(len(ends)).repeat(lengths)
     return distinct(cells)
 
 

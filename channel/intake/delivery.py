@@ -48,7 +48,7 @@ class Delivery:
 
     @cached_property
     def rejects(self) -> Rejects:
-        return Rejects(self.scratch.aside())
+        return Rejects(self.scratch.aside)
 
     def set_aside(self, lines: Ints, reasons: pa.StringArray, parts: Ints | int) -> None:
         self.rejects.add(self.raw.rejects(lines, reasons, parts))

@@ -1,5 +1,7 @@
 """Rows that are set aside, written as they are found so that any number of them fits."""
 
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,10 +10,14 @@ import pyarrow.csv
 
 
 class Rejects:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, aside: Callable[[], Path]) -> None:
+        self._aside = aside
         self.count = 0
         self.first = ""
+
+    @cached_property
+    def path(self) -> Path:
+        return self._aside()
 
     def add(self, rows: pa.Table) -> None:
         """Add rows of `line`, `text` and `reason`."""

@@ -32,11 +32,13 @@ class Spill:
         self._path = path
         self._chunks: list[_Chunk] = []
         self._samples: list[Ints] = []
+        self._rows = 0
         self._step = tuning.BATCH_ROWS // _SAMPLES | 1
 
     def add(self, frame: Frame) -> None:
         self._chunks.append(_Chunk(self._write(frame), *frame.span))
-        self._samples.append(frame.time[:: self._step].copy())
+        self._samples.append(frame.time[-self._rows % self._step :: self._step].copy())
+        self._rows += len(frame)
 
     def pieces(self, calendar: Calendar) -> Iterator[list[Frame]]:
         """Batches, oldest first. All the rows for one key are in one, and in the file's order."""

@@ -114,8 +114,8 @@ class MetricEngine(InnerStage):
         return Replacement(items, advice)
 
     def _next(self) -> list[tuple[Parcel, dict[str, Any]]]:
-        """The oldest parcels that were cut alike, with their labels. Once there is a fair amount,
-        one that only brings later hours waits: it gains nothing from being taken along."""
+        """The oldest parcels that were cut alike, with their labels. After a large one, one that
+        only brings later hours waits: it gains nothing from being taken along."""
         taken: list[tuple[Parcel, dict[str, Any]]] = []
         rows, reached = 0, ALWAYS
         for parcel in self.waiting()[: tuning.STEP_BATCHES]:
@@ -126,11 +126,11 @@ class MetricEngine(InnerStage):
             if taken and (
                 parcel.shard != taken[0][0].shard
                 or not alike(label, taken[0][1])
-                or (is_later and rows >= tuning.BATCH_ROWS // 4)
+                or (is_later and rows > tuning.BATCH_ROWS // 2)
             ):
                 break
             taken.append((parcel, label))
-            rows += sum(group.rows for group in groups)
+            rows = sum(group.rows for group in groups)
             reached = max([reached, *(group.last for group in groups)])
         return taken
 
