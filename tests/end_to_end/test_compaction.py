@@ -1,0 +1,78 @@
+"""A finished day is packed losslessly, and late data rewrites little of it."""
+
+import pyarrow.parquet as pq
+import pytest
+from support.harness import long_csv
+
+from channel import tuning
+from channel.spool.home import Home
+from channel.stages.dldr import DailyLoader
+
+RESOURCES = [f"r{n:02d}" for n in range(16)]
+READINGS = "select timestamp, resource, value from readings order by all"
+
+
+@pytest.fixture(autouse=True)
+def small_tiles(monkeypatch):
+    monkeypatch.setattr(tuning, "TILE_ROWS", 100)
+
+
+def hours(day, which=range(24)):
+    return long_csv(
+        *(
+            f"2025-03-{day:02d}T{hour:02d}:00:00Z,{resource},m,{(day * 24 + hour + n) / 7!r}"
+            for hour in which
+            for n, resource in enumerate(RESOURCES)
+        )
+    )
+
+
+def packed(home):
+    return set((home.store / "readings").rglob("*_p*.parquet"))
+
+
+def test_a_finished_day_is_packed_in_series_order_with_every_digit(home):
+    home.load(hours(2, range(12)), "am.csv")
+    home.load(hours(2, range(12, 24)), "pm.csv")
+    before = home.query(READINGS)
+    assert not packed(home)
+
+    home.load(hours(3, [0]), "next.csv")
+
+    assert home.query(READINGS)[: len(before)] == before
+    tiles = [pq.ParquetFile(path).read() for path in packed(home)]
+    assert sum(map(len, tiles)) == len(before)
+    for tile in tiles:
+        keys = list(zip(tile["resource"].to_pylist(), tile["timestamp"].to_pylist(), strict=True))
+        assert keys == sorted(keys)
+        assert len(keys) == 24 * len({resource for resource, _ in keys})
+
+
+def test_a_late_reading_rewrites_no_packed_file_and_a_correction_only_one(home):
+    home.drop("day.csv", hours(2))
+    home.load(hours(3, [0]), "next.csv")
+    home.load(hours(4, [0]), "later.csv")
+    before = packed(home)
+    assert len(before) >= 4
+
+    home.load(long_csv("2025-03-02T10:30:00Z,r05,m,1000"), "late.csv")
+    assert packed(home) == before
+    home.load(long_csv("2025-03-02T11:00:00Z,r05,m,2000"), "correction.csv")
+    assert len(before - packed(home)) == 1
+
+    day = "from resource_daily where resource = 'r05' and day = '2025-03-02'"
+    assert home.query(f"select count, p95, max {day}") == [(25, 1000, 2000)]
+
+
+def test_a_backlog_is_packed_while_its_summaries_still_wait(home):
+    loader = DailyLoader(Home(home.path), "dldr")
+    for day in (2, 3):
+        assert not packed(home)
+        home.drop(f"{day}.csv", hours(day))
+        home.run("collector", "fte", "cme", "ldr")
+        loader.pack_ahead()
+
+    assert sum(pq.read_metadata(path).num_rows for path in packed(home)) == 24 * len(RESOURCES)
+    assert home.value("select count(*) from resource_daily") == 0
+    home.run()
+    assert home.query("select count(*), min(count) from resource_daily") == [(32, 24)]
