@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -62,16 +63,22 @@ class Legs:
     until: int = NEVER + 1
     results: Results = field(default_factory=Results)
 
-    def run(self, legs: Scope, since: Ints, final: Flags) -> tuple[Flags, Ints]:
-        """Run a leg for each resource, keeping only results from `since` on.
+    def run(self, legs: Scope, since: Ints, final: Flags, fresh: Flags) -> tuple[Flags, Ints]:
+        """Run a leg for each resource, keeping only results from `since` on. A `fresh` leg has no
+        readings before then, so the tiles that it only brushes need not be read.
 
         Gives for each whether its state has changed at the leg's end, and the instant up to which
         its changed samples bear on baselines.
         """
         legs = legs.compact()
-        found = self.draft.covering([*READINGS, *DERIVED], legs)
+        filled = replace(
+            legs, start=np.where(fresh, since.clip(legs.start, legs.end - 1), legs.start)
+        )
+        found = self.draft.covering([*READINGS, *DERIVED], filled)
         # History and formulas make several more arrays of each row.
-        parts = slices.by_resource(found, legs, 2 if self.plan.history or self.plan.formulas else 1)
+        parts = slices.by_resource(
+            found, filled, 2 if self.plan.history or self.plan.formulas else 1
+        )
         found += self.draft.tiles(list(STATE.values()), legs.first, legs.last + 1)
         found += self.draft.tiles([MOMENTS], legs.first - self._baseline_reach)
         stored: dict[Table, list[Tile]] = defaultdict(list)
@@ -82,7 +89,7 @@ class Legs:
             legs, start=np.maximum(legs.start, since), end=np.where(final, NEVER + 1, legs.end)
         )
         edges = runs.offsets_of(np.array([len(part) for part in parts]))
-        jobs = [(part, covered.part(*edges[n : n + 2])) for n, part in enumerate(parts)]
+        jobs = [[s.part(*ends) for s in (legs, filled, covered)] for ends in pairwise(edges)]
         endings = parallel.each(lambda job: self._run_slice(stored, *job), jobs)
 
         differs = np.concatenate([ending.differs for ending in endings])
@@ -106,7 +113,9 @@ class Legs:
     def _baseline_reach(self) -> int:
         return self._baseline_days * DAY + _CLOCK_SHIFT
 
-    def _run_slice(self, stored: dict[Table, list[Tile]], legs: Scope, covered: Scope) -> _Ending:
+    def _run_slice(
+        self, stored: dict[Table, list[Tile]], legs: Scope, filled: Scope, covered: Scope
+    ) -> _Ending:
         def read(table: Table, scope: Scope, *columns: str) -> Frame:
             return tiles.read(table, stored.get(table, []), scope, columns or None)
 
@@ -119,7 +128,7 @@ class Legs:
 
         covered = covered.where(covered.start < covered.end)
         sampled = covered.clipped(end=self.until)
-        gauges, counters = (read(table, legs, "value", "exact") for table in READINGS)
+        gauges, counters = (read(table, filled, "value", "exact") for table in READINGS)
         if misfiled := kinds.misfiled(self.plan, gauges, counters):
             self.results.misfiled.append(Scope.around(sampled.select(misfiled)))
             gauges, counters = kinds.split(self.plan, merge([gauges, counters]))

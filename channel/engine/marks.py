@@ -34,6 +34,7 @@ class Route:
     marks: Frame
     is_new: Flags
     is_last: Flags
+    was_last: Flags  # so that every reading after this mark is among the pending ones
     is_due: Flags  # the leg from this mark must be run, whatever state is carried into it
     dropped: Frame
 
@@ -47,7 +48,8 @@ def plan_route(draft: Draft, pending: Scope, stops: Scope) -> Route:
     names = pending.resources
     firsts = runs.starts_of(pending.resource)
     old = _stored(draft, names, pending.start[firsts])
-    earliest = np.full(len(names), NEVER)
+    earliest, latest = np.full((2, len(names)), NEVER)
+    latest[old.resource[old.lasts]] = old.time[old.lasts]
     earliest[old.resource[old.starts]] = old.time[old.starts]
     opening = firsts[pending.start[firsts] < earliest]
     new = _marks(
@@ -66,7 +68,8 @@ def plan_route(draft: Draft, pending: Scope, stops: Scope) -> Route:
     since, until = _legs_under(marks, pending)
     depth = np.bincount(since, minlength=len(marks)) - np.bincount(until, minlength=len(marks))
     is_due = (np.cumsum(depth) > 0) | np.append(marks["new"][1:], False)
-    return Route(marks, marks["new"], is_last, is_due & ~is_last, dropped)
+    was_last = marks.time == latest[marks.resource]
+    return Route(marks, marks["new"], is_last, was_last, is_due & ~is_last, dropped)
 
 
 def points(marks: Frame) -> Scope:

@@ -32,7 +32,8 @@ def rerun(legs: Legs, batches: Sequence[Scope]) -> Scope:
         waiting = np.flatnonzero(due)
         first = waiting[runs.starts_of(route.marks.resource[waiting])]
         whose, after = route.marks.resource[first], first + 1
-        differs, reached = legs.run(route.legs(first), since[whose], route.is_last[after])
+        final, fresh = route.is_last[after], route.was_last[first]
+        differs, reached = legs.run(route.legs(first), since[whose], final, fresh)
         reach[whose] = np.maximum(reach[whose], reached)
         onward = differs | route.is_new[after] | (route.marks.time[after] < reach[whose])
         due[first] = False
@@ -57,7 +58,8 @@ def close_before(legs: Legs, horizon: int) -> None:
     ends = np.full(len(last), horizon)
     if len(last):
         stretch = Scope(last.resources, last.resource, last.time, ends)
-        legs.run(stretch, np.full(len(last), NEVER), np.zeros(len(last), bool))
+        no = np.zeros(len(last), bool)
+        legs.run(stretch, np.full(len(last), NEVER), final=no, fresh=no)
     for table in (MARKS, *STATE.values()):
         draft.delete(table, Scope.between(old.resources, end=horizon))
     draft.add(draft.write(MARKS, last.timed(ends)))
