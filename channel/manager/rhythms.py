@@ -5,6 +5,7 @@ from math import inf
 from pathlib import Path
 from time import monotonic
 
+from channel import memory
 from channel.intake import arrivals
 from channel.manager import components, kinds
 from channel.manager.settling import PatientBuilder
@@ -156,6 +157,8 @@ class _Daily(Rhythm):
         return 0
 
     def stepped(self, worked: bool) -> None:
+        if self._worked and not worked:
+            memory.give_back()
         self._stepped, self._worked = monotonic(), worked
 
     def _upstream_is_busy(self) -> bool:

@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from channel import parallel
 from channel.durable import make_folder, publish, sync
 from channel.spool import locks
 from channel.spool.home import Home
@@ -22,6 +23,9 @@ from channel.spool.home import Home
 T = TypeVar("T")
 
 Identity = tuple[int, int, int]
+
+# More than this many are synced on several threads, so that their waits for the disk overlap.
+_MANY_FILES = 24
 
 
 class ConflictError(Exception):
@@ -106,7 +110,11 @@ class Commit:
             make_folder(folder)
         # A file may have been written in the folder of another of the stage's commits.
         folders = {self._folder, *(aside.parent for aside in self._puts.values())}
-        sync(*self._puts.values(), draft, *folders, self._folder.parent)
+        paths = [*self._puts.values(), draft, *folders, self._folder.parent]
+        if len(paths) > _MANY_FILES:
+            parallel.each(sync, paths)
+        else:
+            sync(*paths)
         with locks.exclusive(_lock(self.home)):
             _complete(self.home)
             if not all(path.exists() for path in self._removals):

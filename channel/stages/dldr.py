@@ -9,7 +9,6 @@ from typing import Any
 from channel import parallel
 from channel.engine import hours, periods, retention
 from channel.faults import dispatches, receipts, trimming
-from channel.memory import give_back
 from channel.metrics.scope import Scope
 from channel.spool.commit import Commit, observe
 from channel.spool.home import Home
@@ -151,7 +150,6 @@ class DailyLoader(InnerStage):
         with Commit(self.home, self.name) as commit:
             commit.remember(memory | {"compact": True})
             self.finish(commit)
-        give_back()
         return True
 
     def _merge(self, due: Iterable[tuple[list[Tile], bool]]) -> bool:
