@@ -2,6 +2,7 @@
 
 import threading
 import unicodedata
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Flags, Ints, to_arrow
+from channel.arrays import Flags, Ints, to_arrow, to_numpy
 from channel.formats.buffers import (
     as_text,
     blank,
@@ -38,6 +39,7 @@ _MEMO_ENTRIES = 16
 _MEMO_BYTES = 32 << 20
 # Fewer rows than this are encoded in less time than it takes to look them up.
 _MEMO_MIN_ROWS = 16
+_MANY_NAMES = 1_000
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class KeyMemo:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._entries: list[_Entry] = []  # the latest first; replaced, never changed
+        self._counts: deque[int] = deque(maxlen=2)  # of the last long lists of names
+        self._vocabulary: pa.StringArray | None = None
         self.stencils = Stencils()
 
     def names(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
@@ -86,13 +90,36 @@ class KeyMemo:
                 break
         else:
             size = sum(column.get_total_buffer_size() for column in columns)
-            entry = _Entry(columns, labels, read_names(columns, labels), size)
+            entry = _Entry(columns, labels, self._read(columns, labels), size)
         with self._lock:
             entries = [entry, *(e for e in self._entries if e is not entry)][:_MEMO_ENTRIES]
             while sum(e.size for e in entries[2:]) > _MEMO_BYTES:
                 entries.pop()
             self._entries = entries
         return entry.names
+
+    def _read(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None) -> Names:
+        """Polls that list the same names in another order share one list, which saves uniting
+        theirs. It may hold names that a poll lacks."""
+        known, cells = self._vocabulary, columns[0]
+        is_single = len(columns) == 1 and cells.type == pa.string() and len(cells) >= _MANY_NAMES
+        if is_single and known is not None and _has(known, cells):
+            index = pc.index_in(cells, known)
+            if not index.null_count:
+                return Names(known, to_numpy(index, np.int32))
+            self._vocabulary = None
+            self._counts.clear()
+        names = read_names(columns, labels)
+        if is_single and len(names.names) >= _MANY_NAMES and names.missing is None:
+            self._counts.append(len(names.names))
+            if self._counts.count(len(names.names)) == 2:
+                self._vocabulary = names.names
+        return names
+
+
+def _has(known: pa.StringArray, cells: pa.StringArray) -> bool:
+    """Whether the cells are enough to repay hashing the known names, and begin with one."""
+    return len(cells) >= len(known) and pc.index(known, cells[0]).as_py() >= 0
 
 
 def read_names(columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:

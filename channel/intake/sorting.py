@@ -10,7 +10,7 @@ from channel.arrays import Array
 from channel.engine import kinds
 from channel.metrics.frame import Frame
 from channel.metrics.merging import join, merge
-from channel.metrics.names import subchannels_of
+from channel.metrics.names import subchannels_of, unite
 from channel.plan.model import Plan
 from channel.spool.parcels import Shard
 from channel.store.tables import READINGS, Table
@@ -42,7 +42,7 @@ class Sorter:
                     found.append(stack.cut(polls))
                     continue
             rest += polls
-        found.append(_of_any(plan, rest, subchannels))
+        found.append(_of_gapped(plan, rest, subchannels) or _of_any(plan, rest, subchannels))
         places = dict.fromkeys(place for parts in found for place in parts)
         parts = {place: merge(own[place] for own in found if place in own) for place in places}
         if all(rows.new_instants().all() for rows in parts.values() if rows):
@@ -81,6 +81,50 @@ class _Stack:
 def _of_any(plan: Plan, frames: Sequence[Frame], subchannels: int) -> Parts:
     rows = join([Frame.empty(), *frames], names_in_order=False)
     return {place: rows.arranged(order) for place, order in _orders(plan, rows, subchannels)}
+
+
+def _of_gapped(plan: Plan, polls: Sequence[Frame], subchannels: int) -> Parts:
+    """Polls in any order, and with gaps, are laid in a matrix that has a place for each series.
+    Gives nothing if it would be mostly empty, or if a poll has a series twice."""
+    count = sum(map(len, polls))
+    if count < tuning.MATRIX_ROWS or any(
+        p.columns.keys() != polls[0].columns.keys() for p in polls
+    ):
+        return {}
+    resources, resource_codes = unite([poll.resources for poll in polls], in_order=False)
+    metrics, metric_codes = unite([poll.metrics for poll in polls], in_order=False)
+    size = len(resources) * len(metrics)
+    if not count <= size * len(polls) <= 2 * count:
+        return {}
+    filled = np.zeros((len(polls), size), bool)
+    sources = [[poll.time, *(poll[name] for name in polls[0].columns)] for poll in polls]
+    kinds_of = (np.result_type(*{c.dtype for c in column}) for column in zip(*sources, strict=True))
+    matrices = [np.empty(filled.shape, kind) for kind in kinds_of]
+    for number, poll in enumerate(polls):
+        own_resources, own_metrics = resource_codes[number], metric_codes[number]
+        assert own_resources is not None
+        assert own_metrics is not None
+        slots = np.multiply(own_resources, len(metrics), dtype=np.intp).take(poll.resource)
+        slots += own_metrics.take(poll.metric)
+        filled[number][slots] = True
+        if np.count_nonzero(filled[number]) < len(poll):
+            return {}
+        for matrix, column in zip(matrices, sources[number], strict=True):
+            matrix[number][slots] = column
+
+    lengths = filled.sum(axis=0)
+    used = np.flatnonzero(lengths)
+    resource, metric = np.divmod(used.astype(np.int32), len(metrics))
+    everyone = Frame(resources, metrics, resource, metric, used)
+
+    def rows(order: Frame) -> Frame:
+        slots = used.take(order.time)
+        present = filled.T[slots]
+        time, *columns = (matrix.T[slots][present] for matrix in matrices)
+        series = order.series.resized(lengths.take(slots))
+        return order.with_rows(series, time, dict(zip(polls[0].columns, columns, strict=True)))
+
+    return {place: rows(order) for place, order in _orders(plan, everyone, subchannels)}
 
 
 def _rows(matrix: Array, order: Frame) -> Array:

@@ -35,6 +35,8 @@ def test_every_table_equals_the_reference(home, monkeypatch, seed):
         for at in range(0, len(times), each)
         for polls in pollers
     ]
+    if seed % 4 > 1:  # rows are shuffled, and a few are missing
+        parts = [rng.sample(part, len(part) - rng.randrange(3)) for part in parts]
     if seed % 3 == 0:  # a poll is corrected, and another is late
         at = rng.randrange(len(parts))
         parts.insert(at + 1, [cell._replace(value=7) for cell in parts[at]])
