@@ -10,6 +10,7 @@ from support.compare import assert_tables
 from support.reference import Cell
 
 from channel import tuning
+from channel.formats import names
 
 METRICS = ["utilization", "signal", "errors", "in_octets", "out_octets"]
 
@@ -42,6 +43,7 @@ def test_every_table_equals_the_reference(home, monkeypatch, seed):
         parts.insert(at + 1, [cell._replace(value=7) for cell in parts[at]])
         parts.append(parts.pop(rng.randrange(len(parts) // 2)))
     monkeypatch.setattr(tuning, "MATRIX_ROWS", 1)
+    monkeypatch.setattr(names, "_MANY_NAMES", 4)
     monkeypatch.setattr(tuning, "BATCH_ROWS", rng.choice([250, 400, 10_000]))
     reference = scenarios.Scenario(rules, times, []).configure(home)
 
