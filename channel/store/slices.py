@@ -78,10 +78,10 @@ def within(tiles: Sequence[Tile], scope: Scope) -> list[Tile]:
 
 
 def of(
-    tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints], effort: int = 1
+    tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints]
 ) -> Iterator[tuple[list[Tile], Scope]]:
     """Pieces that never split a resource's period, each with the tiles that it needs."""
     for window in by_time(tiles, scope, floor):
         near = within(tiles, window)
-        for part in by_resource(near, window, effort):
+        for part in by_resource(near, window):
             yield near, part
