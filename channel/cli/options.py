@@ -7,10 +7,24 @@ import click
 
 
 def _home(context: click.Context, _: click.Parameter, given: Path | None) -> Path:
-    home = Path(given or context.find_root().params.get("home") or os.getenv("CHANNEL_HOME") or ".")
+    named = given or context.find_root().params.get("home") or os.getenv("CHANNEL_HOME")
+    home = Path(named) if named else _home_around(Path.cwd())
     if not home.is_dir():
         raise click.BadParameter(f"{home} is not a folder. Make a home with `channel init {home}`.")
     return home.resolve()
+
+
+def _home_around(folder: Path) -> Path:
+    """The folder, or the home whose conf/, staging/ or store/ it is in.
+
+    A second home made in staging/do would be loaded by the first as raw files.
+    """
+    if (folder / "conf").is_dir() or (folder / "staging").is_dir():
+        return folder
+    for part in (folder, *folder.parents):
+        if part.name in ("conf", "staging", "store") and (part.parent / "staging/do").is_dir():
+            return part.parent
+    return folder
 
 
 home_option = click.option(
