@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from channel.cli.options import FOLDER
 from channel.errors import ChannelError
 
 COMMANDS = (
@@ -55,11 +56,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option(
-    "--home",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="The channel's home. Also accepted after the command.",
-)
+@click.option("--home", type=FOLDER, help="The channel's home. Also accepted after the command.")
 @click.version_option(package_name="channel")
 def cli(home: Path | None) -> None:
     """Turn raw network performance files into rates, aggregates and violations.

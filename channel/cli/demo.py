@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from channel.cli.options import FOLDER
 from channel.cli.render import text_table
 from channel.cli.run import SET_ASIDE, run_and_report
 from channel.errors import ChannelError, ConfigError
@@ -31,13 +32,10 @@ _RESULTS = {
 
 
 @click.command("demo")
-@click.argument(
-    "home",
-    metavar="[DIR]",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="channel-demo",
-)
-def command(home: Path) -> None:
+@click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
+@click.option("--home", "named", type=FOLDER, help="The same as DIR.")
+@click.pass_context
+def command(context: click.Context, folder: Path | None, named: Path | None) -> None:
     """Load a made-up network and show a few results.
 
     The demo has a home of its own, DIR (default: ./channel-demo), which must be new, empty or an
@@ -45,6 +43,7 @@ def command(home: Path) -> None:
     """
     from channel.reporting.query import query
 
+    home = Path(folder or named or context.find_root().params.get("home") or "channel-demo")
     marker = home / MARKER
     if not marker.is_file():
         if home.exists() and any(home.iterdir()):

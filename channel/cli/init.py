@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+from channel.cli.options import FOLDER
 
 
 @click.command("init")
-@click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
-@click.option("--home", type=_FOLDER, help="The same as DIR.")
+@click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
+@click.option("--home", type=FOLDER, help="The same as DIR.")
 @click.pass_context
 def command(context: click.Context, folder: Path | None, home: Path | None) -> None:
     """Make a home, with a commented conf/channel.toml.

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
 
 def _home(context: click.Context, _: click.Parameter, given: Path | None) -> Path:
     named = given or context.find_root().params.get("home") or os.getenv("CHANNEL_HOME")
@@ -29,7 +31,7 @@ def _home_around(folder: Path) -> Path:
 
 home_option = click.option(
     "--home",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     callback=_home,
     is_eager=True,
     help="The channel's home.  [default: CHANNEL_HOME, or the current folder]",

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from channel.cli.options import home_option
+from channel.cli.options import FOLDER, home_option
 
 
 @click.command("report-set")
@@ -10,11 +10,7 @@ from channel.cli.options import home_option
 @click.option(
     "--as-of", metavar="TIME", help="Cover what a run at this time would.  [default: now]"
 )
-@click.option(
-    "--folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Write only to this folder, and send no email.",
-)
+@click.option("--folder", type=FOLDER, help="Write only to this folder, and send no email.")
 @home_option
 def command(name: str, as_of: str | None, folder: Path | None, home: Path) -> None:
     """Run a [[report]] of conf/ at once. Its schedule is not affected."""

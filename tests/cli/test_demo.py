@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+import pytest
 from support.harness import Home, long_csv, polls
 
 from channel import demo
@@ -62,3 +63,11 @@ def test_a_folder_with_other_files_is_left_alone(home, tmp_path):
     assert "channel demo DIR" in home.channel("demo", other.path, status=2).stderr
     assert set(other.path.rglob("*")) == before
     assert (other.path / "conf/channel.toml").read_text() == "# mine\n"
+
+
+@pytest.mark.parametrize("words", [("--home", "{}", "demo"), ("demo", "--home", "{}")])
+def test_the_home_option_names_the_folder(home, words):
+    home.configure("# mine\n")
+    outcome = home.channel(*(word.format(home.path) for word in words), status=2)
+
+    assert f"{home.path} holds other files" in outcome.stderr
