@@ -2,12 +2,15 @@ import sys
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from channel.cli.options import home_option, scheduler_option
-from channel.cli.render import text_table
+from channel.cli.render import tell, text_table
+
+if TYPE_CHECKING:
+    from channel.api import Channel
 
 Decorator = Callable[[Any], Any]
 
@@ -161,3 +164,19 @@ def _print(
         sys.stdout.buffer.write(delimited.heading(table.column_names))
         sys.stdout.buffer.write(delimited.lines(table, exact_names=exact_names))
         sys.stdout.buffer.flush()
+    if not len(table):
+        tell(_why_empty(channel, start, end, options["metric"]))
+
+
+def _why_empty(channel: "Channel", start: str | None, end: str | None, metric: str | None) -> str:
+    from channel.plan.values import did_you_mean
+    from channel.units import iso
+
+    known = channel.metrics()["metric"].to_pylist()
+    if not known:
+        return f"No rows: {channel.home.root} has no samples yet."
+    if metric and metric not in known:
+        return f"No rows: no metric {metric!r} has samples.{did_you_mean(metric, known)}"
+    span = channel.span(start, end)
+    covered = f"from {iso(span.start)} to {iso(span.end)}"
+    return f"No rows {covered}. For another range, give --month, or --from and --to."
