@@ -12,7 +12,8 @@ from channel.cli.render import tell
 def command(components: tuple[str, ...], home: Path) -> None:
     """Stop components and start them again.
 
-    Each COMPONENT is a name or a glob, such as 'cme.*'. With none, those that are started.
+    Each COMPONENT is a name or a glob, such as 'cme.*'. With none, it is those that are
+    started, or all of them if none is.
     """
     from channel.manager import control
     from channel.spool.home import Home

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="The file to write.  [default: standard output]",
+    help="The file to write.  [default: standard output, or the entry's]",
 )
 @click.option(
     "--format",
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 def command(
     name: str | None, month: datetime | None, out: Path | None, home: Path, **options: Any
 ) -> None:
-    """Write a segment of the store to one delimited or Parquet file.
+    """Write chosen series to one delimited or Parquet file.
 
     NAME is an [[export]] entry in conf/channel.toml, whose keys the options override. --group,
     --resource and --metric may be repeated.

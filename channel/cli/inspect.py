@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 )
 @home_option
 def command(file: Path, rows: int, whole: bool, home: Path) -> None:
-    """Show how a raw file would be read, or what a staged or stored file holds.
+    """Show how a file would be read, or what it holds.
 
-    Nothing is loaded, moved or written. The exit status is 3 if a raw file would be refused.
+    FILE is a raw file, or one that a channel wrote in staging/ or store/. Nothing is loaded, moved
+    or written. The exit status is 3 if a raw file would be refused.
     """
     if not file.is_file():
         raise click.UsageError(f"{file} is not a regular file. Save its content to a file.")

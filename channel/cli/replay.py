@@ -19,13 +19,26 @@ def _moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime
 
 
 @click.command("replay")
-@click.option("--from", "start", metavar="TIME", callback=_moment, help="[default: the beginning]")
-@click.option("--to", "end", metavar="TIME", callback=_moment, help="Excluded.  [default: the end]")
+@click.option(
+    "--from",
+    "start",
+    metavar="TIME",
+    callback=_moment,
+    help="The start.  [default: the first reading]",
+)
+@click.option(
+    "--to",
+    "end",
+    metavar="TIME",
+    callback=_moment,
+    help="The end, which is excluded.  [default: none]",
+)
 @home_option
 def command(start: datetime | None, end: datetime | None, home: Path) -> None:
-    """Recompute a range from stored readings, under the current conf/.
+    """Apply the current conf/ to the past.
 
-    A TIME is an ISO date or time. With no offset, it is in the channel's time zone.
+    The range is recomputed from the stored readings. A TIME is like 2026-03-02 or
+    2026-03-02T10:00, in the channel's zone.
     """
     from channel.reporting.spans import instant
     from channel.spool.home import Home

@@ -124,7 +124,12 @@ def completeness(**options: Any) -> None:
 
 
 @command.command("billing")
-@click.option("--metric", required=True, multiple=True, help="Give two for each and the larger.")
+@click.option(
+    "--metric",
+    required=True,
+    multiple=True,
+    help="The metric. If repeated, a last row has the largest figure.",
+)
 @click.option("--resource", help="The resource to bill.")
 @click.option("--group", help="The group to bill, for its members' summed traffic.")
 @_shared

@@ -13,7 +13,10 @@ from channel.cli.options import FOLDER, home_option
 @click.option("--folder", type=FOLDER, help="Write only to this folder, and send no email.")
 @home_option
 def command(name: str, as_of: str | None, folder: Path | None, home: Path) -> None:
-    """Run a [[report]] of conf/ at once. Its schedule is not affected."""
+    """Make a scheduled set of reports now.
+
+    NAME is a [[report]] entry in conf/channel.toml. Its schedule is not affected.
+    """
     from channel.schedules import run_now
 
     for place in run_now(home, name, as_of=as_of, folder=folder):

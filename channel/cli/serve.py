@@ -36,7 +36,10 @@ from channel.errors import ConfigError
 def command(
     host: str, port: int, token_file: Path | None, names: tuple[str, ...], home: Path
 ) -> None:
-    """Serve a read-only dashboard, a JSON API, /healthz and Prometheus /metrics."""
+    """Serve a read-only dashboard.
+
+    The same address has a JSON API, /healthz and Prometheus /metrics.
+    """
     from channel.dashboard.access import Access, read_token
 
     access = Access.for_address(host, read_token(token_file), names)

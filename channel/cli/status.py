@@ -13,7 +13,9 @@ from channel.cli.render import printable, text_table
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @home_option
 def command(as_json: bool, home: Path) -> None:
-    """Show each component's state, backlog, throughput and last error, and the sites.
+    """Show each component's state, backlog and last error.
+
+    Sites, canisters and alert receivers follow, and how much is in staging/failed.
 
     Exit status: 0 healthy or idle, 1 a component is dead, failing or paused, 2 conf/ is wrong.
     """

@@ -15,7 +15,7 @@ _NAMED_COUNTERS = 3
 
 
 @click.command("transform")
-@click.argument("inputs", metavar="INPUT...", nargs=-1, type=click.Path(True, path_type=Path))
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=click.Path(True, path_type=Path))
 @click.option(
     "--out",
     required=True,

@@ -22,6 +22,7 @@ def test_the_overview_lists_the_commands(home):
     listed = {line.split()[0] for line in lines if len(line.split()) > 1}
 
     assert {"init", "run", "query", "status", "inspect", "demo"} <= set(COMMANDS) <= listed
+    assert [line for line in lines[1:] if line.endswith("...")] == []
 
 
 @pytest.mark.parametrize("name", COMMANDS)
