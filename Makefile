@@ -7,7 +7,7 @@ BIN := .venv/bin
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode --no-default-groups
 UV_IF_OURS := $(filter .tools/%,$(UV))
 
-.PHONY: help run demo test soak lint format bench lock bytecode
+.PHONY: help run demo extras test soak lint format bench lock bytecode
 .NOTPARALLEL:
 .PRECIOUS: .venv/.has-%
 
@@ -20,6 +20,9 @@ run: .venv/.has-run bytecode ## Load the files in staging/do
 demo: .venv/.has-run bytecode ## Load a made-up network into channel-demo/ and show results
 	$(BIN)/channel demo $(ARGS)
 	@echo 'To have `channel` on your path: . $(BIN)/activate' >&2
+
+extras: .venv/.has-run $(UV_IF_OURS) ## Add the dashboard, charts and the other extras to .venv
+	$(SYNC) --all-extras
 
 test: .venv/.has-dev bytecode ## Run the tests on every core
 	PYTHONPATH=tests $(BIN)/pytest -n auto --dist worksteal -p crashes.skipped -rfE $(ARGS)
