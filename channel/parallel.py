@@ -82,14 +82,17 @@ def each(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(work, items))
 
 
-def ahead(items: Iterable[T]) -> Generator[T]:
-    """The items, each made on another thread while the caller works on the one before."""
+def ahead(items: Iterable[T], depth: int = 1) -> Generator[T]:
+    """The items, made on another thread, up to `depth` of them before the caller asks."""
     if threads() == 1:
         yield from items
         return
     source = ([item] for item in items)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, source, None)
-        while made := coming.result():
-            coming = pool.submit(next, source, None)
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, source, None) for _ in range(depth))
+        while made := coming.popleft().result():
+            coming.append(pool.submit(next, source, None))
             yield made[0]
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -37,6 +37,8 @@ from channel.formats.table import Header, Rows, rejects
 from channel.plan.model import Source
 
 _STRETCH_LINES = 100_000
+# About a block of them, so that reading the next block holds up no other thread.
+_STRETCHES_AHEAD = 3
 
 # sadf writes a header for each kind of activity, and marks restarts and comments among the rows.
 _SADF_BREAK = re.compile(
@@ -63,7 +65,8 @@ class Delimited:
         if self._rule.encoding:
             blocks = to_utf8(blocks, self._rule.encoding)
         lines = whole_lines(blocks)
-        block, last = next(lines)
+        block, end, last = next(lines)
+        block = block[:end]
         check_utf8(block, 1)
         heading = find_heading(block, self._rule)
         above = len(block[: heading.size].splitlines())
@@ -84,11 +87,11 @@ class Delimited:
             # Stretches of equally many polls have the same keys, and so fit one stencil.
             poll = _poll_size(stretches)
             size = poll * max(_STRETCH_LINES // poll, 1)
-            for text, start, end in in_stretches((block for block, _ in lines), size):
+            for text, start, end in parallel.ahead(in_stretches(lines, size), _STRETCHES_AHEAD):
                 check_utf8(memoryview(text)[start:end], cutter.line)
                 yield from cutter.cut(text, start, end)
 
-        yield from () if last else parallel.ahead(rest())
+        yield from () if last else parallel.ahead(rest(), _STRETCHES_AHEAD)
 
 
 class _Cutter:

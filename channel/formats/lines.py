@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,22 +17,30 @@ MAX_LINE_BYTES = 4 << 20
 # A quote that is still open after this many lines is a mistake, not a cell with line breaks.
 MAX_LINES_IN_ROW = 100
 
-_USUAL_LINE = 16  # bytes, at least
+_CACHED = 1 << 19  # bytes that stay in the processor's cache through two passes
 
 _LF, _CR, _QUOTE = b'\n\r"'
 
 
-def whole_lines(blocks: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
-    """Blocks that end with a line, outside quotes if possible, each with whether it is the last."""
+class Block(NamedTuple):
+    """Whole lines up to `end`. The text after that comes again in the next block."""
+
+    text: bytes
+    end: int
+    is_last: bool
+
+
+def whole_lines(blocks: Iterator[bytes]) -> Iterator[Block]:
+    """Blocks that end with a line, outside quotes if possible."""
     block = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     for following in blocks:
         _check_line_lengths(block)
         # A final CR may be the first half of a CRLF.
         if end := _outside_quotes(block, _line_start(block, 0, len(block) - block.endswith(b"\r"))):
-            yield block[:end], False
+            yield Block(block, end, False)
         block = block[end:] + following
     _check_line_lengths(block)
-    yield block, True
+    yield Block(block, len(block), True)
 
 
 def _line_start(block: bytes, start: int, end: int) -> int:
@@ -98,19 +107,23 @@ def line_feeds(data: Array, shortest: int) -> Ints:
     return feeds
 
 
-def in_stretches(blocks: Iterator[bytes], size: int) -> Iterator[tuple[bytes, int, int]]:
-    """Blocks of whole lines, cut again after each so many lines, as a block and a range in it.
+def in_stretches(blocks: Iterator[Block], size: int) -> Iterator[tuple[bytes, int, int]]:
+    """Blocks cut again after each so many lines, as a text and a range in it.
 
-    One with quotes, or with very short lines, is passed on as it is.
+    One with quotes, or with too few lines, is passed on as it is.
     """
-    held, count = b"", 0
-    for block in blocks:
-        feeds = line_feeds(np.frombuffer(b"" if _QUOTE in block else block, np.uint8), _USUAL_LINE)
-        ends = (feeds[size - count - 1 :: size] + 1).tolist()
-        first = held + memoryview(block)[: ends[0] if ends else None]
-        yield first, 0, len(first)
-        yield from ((block, start, end) for start, end in pairwise(ends))
-        held, count = (block[ends[-1] :], (count + len(feeds)) % size) if ends else (b"", 0)
+    held, missing = b"", size
+    for text, end, _ in blocks:
+        data, ends = np.frombuffer(text, np.uint8, 0 if _QUOTE in text else end), []
+        for start in range(0, len(data), _CACHED):
+            feeds = data[start : start + _CACHED] == _LF
+            if (count := int(np.count_nonzero(feeds))) >= missing:
+                ends += (np.flatnonzero(feeds)[missing - 1 :: size] + start + 1).tolist()
+            missing = (missing - count - 1) % size + 1
+        first = ends[0] if ends else end
+        yield (held + memoryview(text)[:first], 0, len(held) + first) if held else (text, 0, first)
+        yield from ((text, start, stop) for start, stop in pairwise(ends))
+        held, missing = (text[ends[-1] : end], missing) if ends else (b"", size)
     yield held, 0, len(held)
 
 

@@ -150,11 +150,12 @@ class Text:
 
     def __iter__(self) -> Iterator[Lines]:
         blocks, number = self._blocks(), 1
-        for block, _ in whole_lines(to_utf8(blocks, self._encoding) if self._encoding else blocks):
-            if not block:
+        blocks = to_utf8(blocks, self._encoding) if self._encoding else blocks
+        for text, size, _ in whole_lines(blocks):
+            if not (block := memoryview(text)[:size]):
                 continue
             check_utf8(block, number)
-            records = split_lines(memoryview(block))
+            records = split_lines(block)
             evenly = np.linspace(0, len(block), max(round(len(block) / self._size), 1) + 1)
             cuts = np.searchsorted(text_parts(records)[0], evenly.astype(np.int32))
             for start, end in pairwise(cuts.tolist()):
