@@ -1,10 +1,15 @@
 """Local files and folders that appear whole, and outlast a power cut."""
 
+import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+_sync_file_range = getattr(ctypes.CDLL(None), "sync_file_range", None)
+_START_WRITING = 2
+_SLOW_TO_SYNC = 1 << 20  # bytes
 
 
 @contextmanager
@@ -26,11 +31,20 @@ def publish(draft: Path, path: Path) -> None:
     sync(path.parent)
 
 
-def make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync(folder.parent)
+def make_folder(*folders: Path) -> None:
+    parents = {folder.parent for folder in folders if not folder.is_dir()}
+    if parents:
+        make_folder(*parents)
+        for folder in folders:
+            folder.mkdir(exist_ok=True)
+        sync(*parents)
+
+
+def begin_sync(path: Path) -> None:
+    """Where the system allows, set the disk to work on a file now, so that `sync` waits less."""
+    if _sync_file_range and path.stat().st_size > _SLOW_TO_SYNC:
+        with path.open("rb", buffering=0) as file:
+            _sync_file_range(file.fileno(), ctypes.c_int64(0), ctypes.c_int64(0), _START_WRITING)
 
 
 def sync(*paths: Path) -> None:

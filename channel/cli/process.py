@@ -9,16 +9,17 @@ from contextlib import suppress
 from channel import memory
 
 
-class _WithoutPandas:
-    """Arrow imports pandas if it is installed, which takes longer than loading a small file."""
+class _WithoutGuests:
+    """Arrow imports pandas if it is installed, and tenacity imports Tornado, which comes with
+    Dask. Either takes longer than loading a small file."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("channel does not use pandas", name=name)
+        if name == "pandas" or (name == "tornado" and "dask" not in sys.modules):
+            raise ModuleNotFoundError(f"channel does not use {name}", name=name)
 
 
 def prepare() -> None:
-    sys.meta_path.insert(0, _WithoutPandas())
+    sys.meta_path.insert(0, _WithoutGuests())
     # No linear algebra is done, so its threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     memory.reuse()

@@ -75,28 +75,30 @@ def group_hours(draft: Draft, plan: Plan, hours: Scope) -> None:
     )
     found = draft.covering([*tables.SAMPLES, tables.SITE_HOURS], members)
 
-    def partial(job: tuple[int, list[Tile], Scope]) -> tuple[int, list[Frame]]:
-        window, near, part = job
+    def partial(job: tuple[list[Tile], Scope]) -> tuple[list[Tile], list[Frame]]:
+        near, part = job
         own = profiles_of(plan, part.resources)
         samples, sent = read_with_sites(near, part, calendar)
         summaries = [
             rows for frame in samples for rows in aggregates.group_hourly(frame, calendar, own)
         ]
         summaries += aggregates.group_hourly_of_pieces(sent, calendar, own) if len(sent) else []
-        return window, [hours.select(summary) for summary in summaries]
+        return near, [hours.select(summary) for summary in summaries]
 
-    jobs = (
-        (number, near, part)
-        for number, window in enumerate(slices.by_time(found, members, calendar.hour))
-        for near in [slices.within(found, window)]
-        for part in slices.by_resource(near, window)
+    def written(parts: list[Frame]) -> list[Tile]:
+        summary = aggregates.pooled(parts)
+        published = aggregates.published(summary)
+        return draft.write(tables.GROUP_HOURS, summary) + draft.write(
+            tables.GROUP_HOURLY, published
+        )
+
+    # The parts of one stretch of time share their list of tiles.
+    results = parallel.stream(partial, slices.of(found, members, calendar.hour))
+    stretches = (
+        [rows for _, summaries in own for rows in summaries if len(rows)]
+        for _, own in groupby(results, key=lambda result: result[0])
     )
-    new: list[Tile] = []
-    for _, results in groupby(parallel.stream(partial, jobs), key=lambda result: result[0]):
-        if parts := [rows for _, summaries in results for rows in summaries if len(rows)]:
-            summary = aggregates.pooled(parts)
-            new += draft.write(tables.GROUP_HOURS, summary)
-            new += draft.write(tables.GROUP_HOURLY, aggregates.published(summary))
+    new = [tile for parts in parallel.ahead(stretches) if parts for tile in written(parts)]
     draft.delete(tables.GROUP_HOURS, hours)
     draft.replace(tables.GROUP_HOURLY, hours, new)
 

@@ -137,9 +137,10 @@ class Legs:
 
         for table, samples in zip(DERIVED, (outcome.rates, outcome.formulas), strict=True):
             derived = sampled.select(samples)
-            stale = difference(read(table, sampled), derived)
+            stale = difference(old := read(table, sampled), derived)
             self.results.stale.append((table, stale))
-            self.results.derived.extend(self.draft.write(table, stale.select(derived)))
+            new = stale.select(derived) if old else derived
+            self.results.derived.extend(self.draft.write(table, new))
         self.results.covered.append(covered)
         self.results.for_loader.extend(self._for_loader(outcome, covered))
 

@@ -106,8 +106,7 @@ class Commit:
         draft.write_text(json.dumps(journal))
         # A folder takes room, and a journal must be one that a full disk can carry out.
         targets = [*self._puts, *(target for _, target, _ in self._retirements)]
-        for folder in {target.parent for target in targets}:
-            make_folder(folder)
+        make_folder(*{target.parent for target in targets})
         # A file may have been written in the folder of another of the stage's commits.
         folders = {self._folder, *(aside.parent for aside in self._puts.values())}
         paths = [*self._puts.values(), draft, *folders, self._folder.parent]

@@ -14,14 +14,17 @@ from channel.store.tiles import Tile
 from channel.units import ALWAYS, NEVER
 
 
-def by_resource(tiles: Sequence[Tile], scope: Scope, effort: int = 1) -> list[Scope]:
-    """Ranges of resources, which each have about SLICE_ROWS / effort rows in these tiles."""
+def by_resource(
+    tiles: Sequence[Tile], scope: Scope, effort: int = 1, alone: bool = True
+) -> list[Scope]:
+    """Ranges of resources, which each have about SLICE_ROWS / effort rows in these tiles. Work
+    that is `alone` is cut finer, if some threads would have none."""
     size = tuning.SLICE_ROWS / effort
     scope = scope.compact()
     weights = _weights(tiles)
     total = sum(tile.rows * weights[tile] for tile in tiles)
-    if all(weight >= 1 for weight in weights.values()):
-        size = min(max(total / parallel.threads(), size / 4), size)  # a share for every thread
+    if alone and all(weight >= 1 for weight in weights.values()):
+        size = min(max(total / parallel.threads(), size / 4), size)
     if not len(scope) or total <= size:
         return [scope] if len(scope) else []
     count = len(scope.resources)
@@ -66,7 +69,7 @@ def by_time(tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints]) 
     for cut in np.unique(floor(first))[1:]:
         ended = int(rows[last < cut].sum())
         across = int(rows[(first < cut) & (last >= cut)].sum())
-        if ended - begun >= max(tuning.SLICE_ROWS // 2, across):
+        if ended - begun >= max(tuning.SLICE_ROWS // 4, across):
             edges.append(int(cut))
             begun = ended
     windows = (scope.clipped(start, end) for start, end in pairwise([*edges, NEVER + 1]))
@@ -81,7 +84,8 @@ def of(
     tiles: Sequence[Tile], scope: Scope, floor: Callable[[Ints], Ints]
 ) -> Iterator[tuple[list[Tile], Scope]]:
     """Pieces that never split a resource's period, each with the tiles that it needs."""
-    for window in by_time(tiles, scope, floor):
+    windows = by_time(tiles, scope, floor)
+    for window in windows:
         near = within(tiles, window)
-        for part in by_resource(near, window):
+        for part in by_resource(near, window, alone=len(windows) < 2 * parallel.threads()):
             yield near, part

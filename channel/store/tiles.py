@@ -20,6 +20,7 @@ import numpy as np
 import pyarrow as pa
 
 from channel import tuning
+from channel.durable import begin_sync
 from channel.errors import ChannelError
 from channel.metrics import runs
 from channel.metrics.frame import NO_NAMES, Frame
@@ -150,6 +151,7 @@ def write(
         for start, stop in pairwise(parquet.cuts(part, most)):
             path = commit.aside()
             groups = parquet.write(path, table, part.part(start, stop), label, packed)
+            begin_sync(path)
             tiles.append(_described(table, path, groups, shard, packed))
     return tiles
 
