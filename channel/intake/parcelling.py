@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from channel import parallel
 from channel.faults import receipts
 from channel.faults.receipts import Receipt
 from channel.intake import arrivals
@@ -15,6 +16,7 @@ from channel.spool.parcels import Item, Shard
 from channel.store import parquet, tiles
 from channel.store.staged import items_of
 from channel.store.tables import GAUGES, Table
+from channel.store.tiles import Tile
 from channel.units import ALWAYS, NEVER, now
 
 
@@ -60,14 +62,15 @@ def send(
     """A parcel for every subchannel, even an empty one: the loader waits for them all."""
     count = memory["subchannels"]
     receipts.keep(commit, receipt, count)
-    for shard in (Shard(number, count) for number in range(1, count + 1)):
-        own = receipt.label_for(shard)
-        items = [
-            item
-            for owner, table, rows in parts
-            if owner == shard
-            for item in items_of(tiles.write(commit, table, rows, shard, own))
-        ]
+    labels = {Shard(n, count): receipt.label_for(Shard(n, count)) for n in range(1, count + 1)}
+
+    def written(part: tuple[Shard, Table, Frame]) -> list[Tile]:
+        shard, table, rows = part
+        return tiles.write(commit, table, rows, shard, labels[shard])
+
+    made = [tile for new in parallel.each(written, parts) for tile in new]
+    for shard, own in labels.items():
+        items = items_of([tile for tile in made if tile.shard == shard])
         if not items:
             items = [Item(GAUGES.name, commit.aside())]
             parquet.write(items[0].path, GAUGES, Frame.empty(), own)
