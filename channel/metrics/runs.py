@@ -57,7 +57,9 @@ def grouped(key: Ints) -> tuple[Ints, Ints]:
     Packing the row's number beside its key lets NumPy use its far faster plain sort.
     """
     bits = len(key).bit_length()
-    if int(key.max(initial=0)).bit_length() + bits > 63:
+    highest = int(key.max(initial=0))
+    if highest < 256 or highest.bit_length() + bits > 63:
+        key = key.astype(np.uint8) if highest < 256 else key  # single bytes get a radix sort
         order = np.argsort(key, kind="stable")
         return order, starts_of(key[order])
     packed: Ints = np.empty(len(key), np.int64)
