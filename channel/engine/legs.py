@@ -18,9 +18,18 @@ from channel.metrics.repeats import difference
 from channel.metrics.scope import Scope
 from channel.metrics.state import State, differing
 from channel.plan.model import Plan
-from channel.store import slices, tiles
+from channel.store import recent, slices, tiles
 from channel.store.draft import Draft
-from channel.store.tables import DERIVED, EWMA, MOMENTS, READINGS, STATE, VIOLATIONS, Table
+from channel.store.tables import (
+    COUNTERS,
+    DERIVED,
+    EWMA,
+    MOMENTS,
+    READINGS,
+    STATE,
+    VIOLATIONS,
+    Table,
+)
 from channel.store.tiles import Tile
 from channel.units import ALWAYS, DAY, HOUR, NEVER
 
@@ -91,6 +100,9 @@ class Legs:
         edges = runs.offsets_of(np.array([len(part) for part in parts]))
         jobs = [[s.part(*ends) for s in (legs, filled, covered)] for ends in pairwise(edges)]
         endings = parallel.each(lambda job: self._run_slice(stored, *job), jobs)
+
+        for tile in stored[COUNTERS]:
+            recent.drop(tile.footer.id)  # later stages read the rates instead
 
         differs = np.concatenate([ending.differs for ending in endings])
         for table in STATE.values():

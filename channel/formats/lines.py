@@ -38,7 +38,7 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[Block]:
         # A final CR may be the first half of a CRLF.
         if end := _outside_quotes(block, _line_start(block, 0, len(block) - block.endswith(b"\r"))):
             yield Block(block, end, False)
-        block = block[end:] + following
+        block = b"".join((block[end:], following))  # unlike +, this lets other threads run
     _check_line_lengths(block)
     yield Block(block, len(block), True)
 

@@ -39,6 +39,10 @@ FOOTER_KEY = "channel"
 # divide at this many, which is about a slice's worth of a day.
 _ALIKE = 2048
 
+# LZ4 finds that a series has the times of the one before only if that is near. From this many
+# rows, it is quicker to store the steps between times.
+_LONG_SERIES = 2048
+
 _FEW_METRICS = 64
 _SAMPLE = 30_000  # values enough to tell how to encode a column
 _NAMES = pa.dictionary(pa.int32(), pa.string())
@@ -212,7 +216,8 @@ def _encodings(table: Table, names: list[str], frame: Frame, packed: bool) -> di
     if not packed:
         codecs = dict.fromkeys(columns, "lz4") | dict.fromkeys(measured * table.fleeting, "none")
         planes = dict.fromkeys(() if table.fleeting else measured, "BYTE_STREAM_SPLIT")
-        return {"use_dictionary": coded, "compression": codecs, "column_encoding": planes}
+        steps = {table.time.name: "DELTA_BINARY_PACKED"} if _has_long_series(frame) else {}
+        return {"use_dictionary": coded, "compression": codecs, "column_encoding": planes | steps}
     repeating = [name for name in measured if name in frame.columns and _repeats(frame[name])]
     return {
         "use_dictionary": coded + repeating,
@@ -224,6 +229,11 @@ def _encodings(table: Table, names: list[str], frame: Frame, packed: bool) -> di
         "data_page_size": 8 << 20,
         "max_rows_per_page": 1 << 20,
     }
+
+
+def _has_long_series(frame: Frame) -> bool:
+    probe = frame.part(0, min(len(frame), _LONG_SERIES))
+    return len(probe) == _LONG_SERIES and len(probe.starts) == 1
 
 
 def _repeats(values: Floats) -> bool:

@@ -33,6 +33,11 @@ def keep(tile_id: str, frame: Frame) -> None:
             excess -= frames.popitem(last=False)[1][1]
 
 
+def drop(tile_id: str) -> None:
+    with _lock:
+        _frames[False].pop(tile_id, None)
+
+
 def forget() -> None:
     with _lock:
         for frames in _frames.values():
