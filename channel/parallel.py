@@ -16,9 +16,7 @@ _MOST_THREADS = 8
 
 
 class Cluster(Protocol):
-    def stream(
-        self, work: Callable[[T], R], items: Iterable[T], urgent: bool = False
-    ) -> Generator[R]: ...
+    def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Generator[R]: ...
 
 
 cluster: Cluster | None = None  # set while a command is connected to one

@@ -1,7 +1,9 @@
 """The connection to a Dask scheduler."""
 
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -21,23 +23,53 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client = client
+        self._news = threading.Condition()
+        self.finished = 0  # tasks
+        # By batch, the worker that made it and still has its rows in memory.
+        self.makers: dict[int, str] = {}
 
-    def stream(
-        self, work: Callable[[T], R], items: Iterable[T], urgent: bool = False
-    ) -> Generator[R]:
+    def threads(self) -> Counter[str]:
+        """How many each worker has."""
+        return Counter(self._client.nthreads())
+
+    def submit(
+        self, work: Callable[[T], R], item: T, worker: str | None = None, urgent: bool = False
+    ) -> "Future[R]":
+        """The task goes to another worker if the one that is named is lost."""
+        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        future: Future[R] = self._client.submit(
+            _Task(work, item), pure=False, priority=int(urgent), **place
+        )
+        future.add_done_callback(self._note)
+        return future
+
+    def wait(self, finished: int, seconds: float) -> bool:
+        """Whether more tasks than that have finished within the time."""
+        with self._news:
+            return self._news.wait_for(lambda: self.finished > finished, seconds)
+
+    def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
         """Results in order, with a few more tasks in hand than the workers have threads."""
-        width = sum(self._client.nthreads().values()) + 1
-        ahead: deque[Any] = deque()
+        width = self.threads().total() + 1
+        ahead: deque[Future[R]] = deque()
         try:
             for item in items:
-                task = _Task(work, item)
-                ahead.append(self._client.submit(task, pure=False, priority=int(urgent)))
+                ahead.append(self.submit(work, item))
                 if len(ahead) > width:
-                    yield _result(ahead.popleft())
+                    yield result(ahead.popleft())
             while ahead:
-                yield _result(ahead.popleft())
+                yield result(ahead.popleft())
         finally:
-            self._client.cancel(list(ahead))
+            self.cancel(ahead)
+
+    def cancel(self, futures: Collection["Future[Any]"]) -> None:
+        if futures:
+            self._client.cancel(list(futures))
+
+    def _note(self, _: object) -> None:
+        with self._news:
+            self.finished += 1
+            self._news.notify_all()
 
 
 class _Task:
@@ -45,6 +77,7 @@ class _Task:
 
     def __init__(self, work: Callable[[Any], Any], item: object) -> None:
         self._work, self._item = work, item
+        self.__name__ = getattr(work, "func", work).__name__.strip("_")  # as Dask lists it
 
     def __call__(self) -> Any:
         memory.reuse()
@@ -58,7 +91,7 @@ class _Task:
             raise ConflictError from error  # another stage has replaced a tile meanwhile
 
 
-def _result(future: Any) -> Any:
+def result(future: "Future[R]") -> R:
     from distributed import KilledWorker
 
     try:

@@ -1,13 +1,17 @@
 """Stages whose work is done on the cluster. The daily loader needs none: it scatters its slices."""
 
 import threading
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from channel import parallel, tuning
+from channel import parallel
+from channel.cluster import shares
+from channel.cluster.connection import Cluster, result
 from channel.errors import ChannelError
 from channel.faults import dispatches
 from channel.intake import growth
@@ -22,8 +26,7 @@ from channel.stages.ldr import HourlyLoader
 from channel.store import plans
 from channel.units import ALWAYS
 
-# About the bytes of a reading in a raw file. It sizes a task to one batch.
-_RAW_BYTES = 48
+_PATIENCE = 1.0  # seconds
 # Batch numbers need only rise, so each task has a block of its own. The last is kept spare.
 _NUMBERS_PER_TASK = 1_000
 
@@ -48,8 +51,10 @@ class RemoteStage(Stage):
     def step(self) -> bool:
         if not (due := dispatches.due(self.home, self.name)):
             return False
-        assert parallel.cluster
-        (outcome,) = parallel.cluster.stream(partial(_step, self.home), [self.name], urgent=True)
+        # Several subchannels gain more from working side by side than from rows in memory.
+        worker = _cluster().makers.get(due[0].batch) if due[0].shard.of == 1 else None
+        task = _cluster().submit(partial(_step, self.home), self.name, worker, urgent=True)
+        outcome = result(task)
         outcome.pass_to(self)
         self.paused = outcome.paused
         # Even if this run of the task found nothing, a lost one may have done the work.
@@ -76,19 +81,52 @@ class ScatteringCollector(Collector):
         memory = self.recall()
         if memory.setdefault("subchannels", plan.subchannels) != plan.subchannels:
             return super().load_all(plan, found)  # it must see the old subchannels drain
-        assert parallel.cluster
         worked = False
-        prepare = partial(_prepare, self.home, plan.number)
-        for outcome in parallel.cluster.stream(prepare, _shares(found, memory)):
-            for commit in outcome.commits:
-                self._conclude(plan, commit, is_last=commit is outcome.commits[-1])
-            outcome.pass_to(self)
-            worked |= outcome.worked
-            if outcome.paused:
-                self.hold_off(outcome.paused)
-            if outcome.paused or self.stopping.is_set():
-                break
+        with closing(self._prepared(plan, found, memory)) as outcomes:
+            for outcome in outcomes:
+                for commit in outcome.commits:
+                    self._conclude(plan, commit, is_last=commit is outcome.commits[-1])
+                outcome.pass_to(self)
+                worked |= outcome.worked
+                if outcome.paused:
+                    self.hold_off(outcome.paused)
+                if outcome.paused or self.stopping.is_set():
+                    break
         return worked
+
+    def _prepared(
+        self, plan: Plan, found: Sequence[Arrival], memory: dict[str, Any]
+    ) -> Generator[_Outcome]:
+        """Each share's outcome, in order. A thread that has made a batch of whole hours is given
+        no other until the CME and the ldr have had it, so that they find its rows in memory."""
+        cluster, prepare = _cluster(), partial(_prepare, self.home, plan.number)
+        memory = {"batch": 0, "file": 0} | memory | {"taken": []}
+        ahead: deque[tuple[Future[_Outcome], str | None]] = deque()
+        cluster.makers.clear()
+        try:
+            for share in shares.cut(found, plan):
+                threads = cluster.threads()
+                while True:
+                    finished = cluster.finished
+                    while ahead and ahead[0][0].done():
+                        yield result(ahead.popleft()[0])
+                    busy = [worker for _, worker in ahead]
+                    busy += [cluster.makers.get(batch) for batch in self.backlog()]
+                    worker = next(iter(threads - Counter(filter(None, busy))), None)
+                    # A stage that is far behind does best with many batches, so it gets more.
+                    if worker or not (cluster.wait(finished, _PATIENCE) or ahead):
+                        break
+                if worker and share.ends_an_hour:
+                    cluster.makers[memory["batch"] + 1] = worker
+                ahead.append((cluster.submit(prepare, (share.files, memory), worker), worker))
+                memory = memory | {
+                    "batch": memory["batch"] + _NUMBERS_PER_TASK,
+                    "file": memory["file"] + len(share.files),
+                }
+            while ahead:
+                yield result(ahead.popleft()[0])
+        finally:
+            cluster.cancel([future for future, _ in ahead])
 
     def _conclude(self, plan: Plan, commit: "_Unfinished", is_last: bool) -> None:
         before, own = self.recall(), commit.memory
@@ -106,27 +144,9 @@ class ScatteringCollector(Collector):
                 self.finish(whole)
 
 
-def _shares(
-    found: Sequence[Arrival], memory: dict[str, Any]
-) -> Iterator[tuple[list[Arrival], dict[str, Any]]]:
-    """Runs of files, each with the collector's memory as its task should find it."""
-    memory = {"batch": 0, "file": 0} | memory | {"taken": []}
-    share: list[Arrival] = []
-    size = 0
-    for arrival in found:
-        if share and (
-            size + arrival.status.st_size > tuning.BATCH_ROWS * _RAW_BYTES
-            or len(share) == tuning.BATCH_FILES
-        ):
-            yield share, memory
-            memory = memory | {
-                "batch": memory["batch"] + _NUMBERS_PER_TASK,
-                "file": memory["file"] + len(share),
-            }
-            share, size = [], 0
-        share.append(arrival)
-        size += arrival.status.st_size
-    yield share, memory
+def _cluster() -> Cluster:
+    assert isinstance(parallel.cluster, Cluster)
+    return parallel.cluster
 
 
 class _Unfinished(Commit):
@@ -171,7 +191,7 @@ class _Preparer(Collector):
 _local = threading.local()
 
 
-def _prepare(home: Home, plan: int, job: tuple[list[Arrival], dict[str, Any]]) -> _Outcome:
+def _prepare(home: Home, plan: int, job: tuple[Sequence[Arrival], dict[str, Any]]) -> _Outcome:
     if getattr(_local, "collector", None) is None or _local.collector.home != home:
         _local.collector = _Preparer(home, "collector")
     collector: _Preparer = _local.collector

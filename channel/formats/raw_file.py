@@ -1,7 +1,9 @@
 """A delivered file, in whichever format, read as readings."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from channel.arrays import Ints
 from channel.errors import RefusedFileError
 from channel.formats import dispatch
 from channel.formats.buffers import join, take, text_array
-from channel.formats.content import Content, OverLimitError, on_disk
+from channel.formats.content import Allowance, Content, OverLimitError, on_disk
 from channel.formats.dispatch import Begun, Part
 from channel.formats.names import KeyMemo, resource_of_file
 from channel.formats.readings import Readings
@@ -23,6 +25,7 @@ from channel.plan.model import Source
 LOOKED_UP = 1 << 19
 
 _PARTS_SHOWN = 10
+_GLIMPSE = 4096  # bytes
 
 
 class RawFile:
@@ -73,6 +76,15 @@ class RawFile:
                 f"Line {first['line']}: {first['reason']}." if first["line"] else first["reason"]
             )
             raise RefusedFileError(f"No row can be loaded ({rejected:,} set aside). {fault}")
+
+    def first_time(self) -> int | None:
+        """A quick guess at when the readings begin, from the first lines of plain text."""
+        with suppress(Exception), self.path.open("rb") as file:  # a full reading reports any fault
+            lines = file.read(_GLIMPSE).rpartition(b"\n")[0]
+            begun = Begun(Content(partial(BytesIO, lines), len(lines), Allowance(len(lines))))
+            reader = dispatch.reader(begun, self.path.name, self._context(0))
+            return int(next(filter(len, reader)).time[0])
+        return None
 
     def texts(self, lines: Ints, parts: Ints | int = 0) -> pa.StringArray:
         """The original text of the rows at these lines, each in its part."""
@@ -148,11 +160,14 @@ class RawFile:
         if self._content:
             self._content.finish()
 
+    def _context(self, modified: int) -> Context:
+        resource = resource_of_file(self.path.name)
+        return Context(self._rule, self._timezone, resource, self._memo, modified)
+
     def _parts(self) -> Iterator[Part]:
         name, status = self.path.name, self.path.stat()
         self._content = self._content or on_disk(self.path, status)
-        modified = status.st_mtime_ns // 1000
-        context = Context(self._rule, self._timezone, resource_of_file(name), self._memo, modified)
+        context = self._context(status.st_mtime_ns // 1000)
         begun = Begun(self._content)
         if begun.container:
             from channel.formats.bundles import Bundle  # slow to import

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from channel import parallel
 from channel.manager import components, health, kinds
 from channel.spool import parcels
+from channel.spool.commit import observe
 from channel.spool.home import Home
 from channel.stages.alerter import LINGER, Alerter
 from channel.stages.base import Stage
@@ -86,7 +87,7 @@ class Runner:
     def _stage(self, name: str) -> Stage:
         stage = kinds.stage(self.home, name)
         stage.stopping, stage.on_commit, stage.say = self._stopping, self._committed, self._say
-        stage.pace = self._pace
+        stage.pace, stage.backlog = self._pace, self._backlog
         return stage
 
     def _drive(self, stage: Stage) -> None:
@@ -134,18 +135,23 @@ class Runner:
     def _pace(self) -> None:
         """Hold the collector briefly while later stages catch up, so that they find its rows
         still in memory. Not for long: a stage that is far behind does best with many batches."""
+        deadline = time.monotonic() + _PATIENCE
+        while time.monotonic() < deadline:
+            with self._news:
+                seen = self._commits
+            if len(self._backlog()) < 2:
+                return
+            with self._news:
+                self._news.wait_for(lambda: seen != self._commits, deadline - time.monotonic())  # noqa: B023
+
+    def _backlog(self) -> set[int]:
         names = self._workers - {"dldr", "alerter", *(stage.name for stage in self._outer)}
         trays = [self.home.trays(name) for name in names - self._readers]
         queues = [t.output for t in trays if t != self.home.trays("ldr")]
         queues += [t.do for t in trays if t != self.home.trays("collector")]
-        deadline = time.monotonic() + _PATIENCE
-        while len(trays) > 2 and time.monotonic() < deadline:
-            with self._news:
-                seen = self._commits
-            if len({p.batch for queue in queues for p in parcels.waiting(self.home, queue)}) < 2:
-                return
-            with self._news:
-                self._news.wait_for(lambda: seen != self._commits, deadline - time.monotonic())  # noqa: B023
+        if len(trays) <= 2:
+            return set()
+        return observe(self.home, lambda: {p.batch for q in queues for p in parcels.listed(q)})
 
     def _committed(self) -> None:
         with self._news:

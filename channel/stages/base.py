@@ -43,6 +43,8 @@ class Stage(ABC):
         self.stopping = threading.Event()
         self.on_commit: Callable[[], None] = lambda: None
         self.pace: Callable[[], None] = lambda: None
+        # The batches that stages of this run have yet to bring to the hourly tables.
+        self.backlog: Callable[[], set[int]] = set
         self.say: Callable[[str], None] = lambda _: None
         self._holding_off: str | None = None
         self._suspicious = False

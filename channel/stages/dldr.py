@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -109,15 +111,18 @@ class DailyLoader(InnerStage):
         self.begin(taken)
         plan = plans.numbered(self.home, label["plan"])
         with Commit(self.home, self.name) as commit:
-            draft = Draft(commit)
-            periods.resource_periods(draft, plan, changed)
-            periods.group_periods(draft, plan, groups)
+            ours, theirs = Draft(commit), Draft(commit)
+            jobs = (
+                partial(periods.resource_periods, ours, plan, changed),
+                partial(periods.group_periods, theirs, plan, groups),
+            )
+            parallel.each(call, jobs)
             reached = {key: label[key] for key in ("batch", "newest", "horizon")}
             commit.remember(reached | {"compact": False})
             self.finish(commit, taken)
         receipts.discard(self.home, label["batch"])
         self._next_purge = 0.0
-        self.tally.update(draft.loaded)
+        self.tally.update(ours.loaded + theirs.loaded)
         return True
 
     def _purge(self) -> bool:
