@@ -114,12 +114,12 @@ class Commit:
             parallel.each(sync, paths)
         else:
             sync(*paths)
-        with locks.exclusive(_lock(self.home)):
+        with locks.exclusive(self.home.commit_lock):
             _complete(self.home)
             if not all(path.exists() for path in self._removals):
                 raise ConflictError
             self._journalled = True
-            os.rename(draft, _journal(self.home))
+            os.rename(draft, self.home.journal)
             sync(self.home.work)
             _complete(self.home)
         self._journalled = False
@@ -133,8 +133,8 @@ def scratch(home: Home, stage: str) -> Path:
 def working(home: Home, stage: str) -> Iterator[None]:
     """Be the only worker on a stage, with whatever a crashed one left finished or cleared."""
     with locks.exclusive(home.work / f"{stage}.lock"):
-        if _journal(home).exists():
-            with locks.exclusive(_lock(home)):
+        if home.journal.exists():
+            with locks.exclusive(home.commit_lock):
                 _complete(home)
         folder = scratch(home, stage)
         make_folder(folder)
@@ -148,30 +148,22 @@ def observe(home: Home, look: Callable[[], T]) -> T:
     while True:
         with ExitStack() as held:
             try:
-                held.enter_context(locks.shared(_lock(home)))
+                held.enter_context(locks.shared(home.commit_lock))
             except FileNotFoundError:
                 seen = look()
-                if not _lock(home).exists():
+                if not home.commit_lock.exists():
                     return seen
                 continue
-            if not _journal(home).exists():
+            if not home.journal.exists():
                 return look()
-        with locks.exclusive(_lock(home)):
+        with locks.exclusive(home.commit_lock):
             _complete(home)
-
-
-def _lock(home: Home) -> Path:
-    return home.work / "commit.lock"
-
-
-def _journal(home: Home) -> Path:
-    return home.work / "journal.json"
 
 
 def _complete(home: Home) -> None:
     """Carry out the journal, if there is one. Doing so again after a crash is harmless."""
     try:
-        journal = json.loads(_journal(home).read_bytes())
+        journal = json.loads(home.journal.read_bytes())
     except FileNotFoundError:
         return
     puts = [(home.root / aside, home.root / target) for aside, target in journal["put"]]
@@ -190,7 +182,7 @@ def _complete(home: Home) -> None:
                 _move(path, target)
         touched |= {path.parent, target.parent}
     sync(*(folder for folder in touched if folder.exists()))
-    _journal(home).unlink()
+    home.journal.unlink()
 
 
 def _move(source: Path, target: Path) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,15 @@ class Trays:
 
     root: Path
 
-    @property
+    @cached_property
     def do(self) -> Path:
         return self.root / "do"
 
-    @property
+    @cached_property
     def output(self) -> Path:
         return self.root / "output"
 
-    @property
+    @cached_property
     def done(self) -> Path:
         return self.root / "done"
 
@@ -33,33 +34,41 @@ class Trays:
 class Home:
     root: Path
 
-    @property
+    @cached_property
     def conf(self) -> Path:
         return self.root / "conf"
 
-    @property
+    @cached_property
     def staging(self) -> Path:
         return self.root / "staging"
 
-    @property
+    @cached_property
     def failed(self) -> Path:
         return self.staging / "failed"
 
-    @property
+    @cached_property
     def store(self) -> Path:
         return self.root / "store"
 
-    @property
+    @cached_property
     def work(self) -> Path:
         """Locks, the commit journal and files that are being written."""
         return self.staging / ".work"
 
-    @property
+    @cached_property
     def receipts(self) -> Path:
         return self.staging / ".receipts"
 
+    @cached_property
+    def journal(self) -> Path:
+        return self.work / "journal.json"
+
+    @cached_property
+    def commit_lock(self) -> Path:
+        return self.work / "commit.lock"
+
     def trays(self, stage: str) -> Trays:
-        return Trays(self.staging if stage == "collector" else self.staging / stage)
+        return _trays(self.staging, stage)
 
     def subchannels(self) -> list[str]:
         """The CME stages that have folders here, which may be more than the plan now has."""
@@ -67,7 +76,7 @@ class Home:
         return [f"cme.{n}" for n in sorted(int(n) for n in numbers if n.isdecimal())]
 
     def memory_path(self, stage: str) -> Path:
-        return self.store / "_stages" / f"{stage}.json"
+        return self.store / f"_stages/{stage}.json"
 
     def memory(self, stage: str) -> dict[str, Any]:
         """What a stage last committed to remember."""
@@ -76,3 +85,8 @@ class Home:
         except FileNotFoundError:
             return {}
         return remembered
+
+
+@lru_cache(maxsize=256)
+def _trays(staging: Path, stage: str) -> Trays:
+    return Trays(staging if stage == "collector" else staging / stage)

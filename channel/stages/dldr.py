@@ -1,7 +1,7 @@
 """The daily loader: days, weeks and months, retention, and keeping the store compact."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
 from operator import call
@@ -27,6 +27,7 @@ from channel.units import DAY, now
 
 # Bounds the files that one step holds open.
 _STEP_PARCELS = 512
+_AT_ONCE = 8
 
 # Seconds between looks for what has grown too old.
 _TIDY_EVERY = 30.0
@@ -96,7 +97,6 @@ class DailyLoader(InnerStage):
     def _summarise(self) -> bool:
         taken = []
         label: dict[str, Any] = {}
-        changed = groups = Scope.union([])
         for parcel in self.waiting()[:_STEP_PARCELS]:
             parcel.verify()
             own = label_of(parcel)
@@ -104,11 +104,10 @@ class DailyLoader(InnerStage):
                 break
             label = own
             taken.append(parcel)
-            changed = Scope.union([changed, scope_in(parcel, "changed")])
-            groups = Scope.union([groups, scope_in(parcel, "groups")])
         if not taken:
             return False
         self.begin(taken)
+        changed, groups = (_all_of(taken, content) for content in ("changed", "groups"))
         plan = plans.numbered(self.home, label["plan"])
         with Commit(self.home, self.name) as commit:
             ours, theirs = Draft(commit), Draft(commit)
@@ -176,6 +175,14 @@ class DailyLoader(InnerStage):
                 if self.stopping.is_set():
                     return False
         return True
+
+
+def _all_of(taken: Sequence[Parcel], content: str) -> Scope:
+    """United a few at a time, since each may name every resource."""
+    scope = Scope.union([])
+    for start in range(0, len(taken), _AT_ONCE):
+        scope = Scope.union([scope, *(scope_in(p, content) for p in taken[start:][:_AT_ONCE])])
+    return scope
 
 
 def _scopes(commit: Commit, changed: Scope, groups: Scope, label: dict[str, Any]) -> list[Item]:

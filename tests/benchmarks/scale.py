@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -92,13 +93,19 @@ def cluster(options, work: Path, scratch: Path) -> list[bool]:
     sys.path.insert(0, str(HERE.parent))
     from support.cluster import dask_cluster
 
-    seconds = []
-    with dask_cluster(scratch, workers=0) as running:
-        for count in (1, 2):
-            running.add_worker()
-            job = partial(load, options.channel, work, ["--scheduler", running.address])
-            laps = [in_fresh_folder(job, scratch) for _ in range(options.runs)]
-            seconds.append(report(f"workers: {count}", laps).seconds)
+    laps = {1: [], 2: []}
+    with ExitStack() as stack:
+        clusters = {}
+        for count in laps:
+            (folder := scratch / f"dask-{count}").mkdir()
+            clusters[count] = stack.enter_context(dask_cluster(folder, count))
+        # In turn, since the machine's speed drifts. A worker's first job is not timed.
+        for _ in range(options.runs + 1):
+            for count, running in clusters.items():
+                job = partial(load, options.channel, work, ["--scheduler", running.address])
+                with clusters[3 - count].paused():
+                    laps[count].append(in_fresh_folder(job, scratch))
+    seconds = [report(f"workers: {count}", own[1:]).seconds for count, own in laps.items()]
     gain = seconds[0] / seconds[1]
     return [
         verdict(gain >= LEAST_SPEED_UP, f"two are {gain:.2f}x as fast; wanted {LEAST_SPEED_UP}x")

@@ -55,6 +55,15 @@ class Cluster:
             return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     @contextmanager
+    def paused(self):
+        processes = self.scheduler, *self.workers
+        for process in processes:
+            process.send_signal(signal.SIGSTOP)
+        yield
+        for process in processes:
+            process.send_signal(signal.SIGCONT)
+
+    @contextmanager
     def losing_a_worker_in(self, function):
         """Meanwhile, one worker must die: the first to write a file inside this function."""
         trap = self.folder / f"trap-{function}"
