@@ -1,11 +1,14 @@
 """The connection to a Dask scheduler."""
 
+import pickle
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from channel import memory, parallel
 from channel.errors import ChannelError, ConfigError
@@ -36,9 +39,16 @@ class Cluster:
         self, work: Callable[[T], R], item: T, worker: str | None = None, urgent: bool = False
     ) -> "Future[R]":
         """The task goes to another worker if the one that is named is lost."""
-        place = {"workers": [worker], "allow_other_workers": True} if worker else {}
+        import cloudpickle
+
         future: Future[R] = self._client.submit(
-            _Task(work, item), pure=False, priority=int(urgent), **place
+            # Sealed, so that the scheduler needs none of our code.
+            lambda sealed: pickle.loads(sealed)(),
+            cloudpickle.dumps(partial(_task, work, item)),
+            key=f"{getattr(work, 'func', work).__name__.strip('_')}-{uuid4().hex}",
+            priority=int(urgent),
+            workers=worker,
+            allow_other_workers=bool(worker),
         )
         future.add_done_callback(self._note)
         return future
@@ -72,23 +82,16 @@ class Cluster:
             self._news.notify_all()
 
 
-class _Task:
-    """Keeps Dask from looking inside the arguments for tasks of its own."""
-
-    def __init__(self, work: Callable[[Any], Any], item: object) -> None:
-        self._work, self._item = work, item
-        self.__name__ = getattr(work, "func", work).__name__.strip("_")  # as Dask lists it
-
-    def __call__(self) -> Any:
-        memory.reuse()
-        try:
-            # The worker's own threads are the parallelism, and each may hold one slice.
-            with parallel.one_thread():
-                return self._work(self._item)
-        except FileNotFoundError as error:
-            if str(error.filename or error).find(".parquet") < 0:
-                raise
-            raise ConflictError from error  # another stage has replaced a tile meanwhile
+def _task(work: Callable[[T], R], item: T) -> R:
+    memory.reuse()
+    try:
+        # The worker's own threads are the parallelism, and each may hold one slice.
+        with parallel.one_thread():
+            return work(item)
+    except FileNotFoundError as error:
+        if str(error.filename or error).find(".parquet") < 0:
+            raise
+        raise ConflictError from error  # another stage has replaced a tile meanwhile
 
 
 def result(future: "Future[R]") -> R:

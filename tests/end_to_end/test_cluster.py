@@ -1,8 +1,10 @@
 """The same tables from a real Dask cluster on loopback, one of whose workers is killed."""
 
+import gzip
 import random
 import time
 
+import pyarrow.parquet as pq
 import pytest
 from support import compare, scenario
 from support.cluster import dask_cluster
@@ -85,6 +87,44 @@ def test_age_is_measured_from_the_newest_reading_of_any_task(home, cluster, monk
     home.run("--scheduler", cluster.address)
 
     assert home.query("select resource from ewma_day") == [("r1",)]
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["plain", "gzipped"])
+def test_a_backlog_is_cut_between_hours_where_the_files_show_them(
+    home, cluster, monkeypatch, packed
+):
+    monkeypatch.setattr(tuning, "BATCH_FILES", 15)
+    for poll in range(48):
+        text = long_csv(f"2025-03-02T{poll // 12:02d}:{poll % 12 * 5:02d}Z,r1,m,{poll}").encode()
+        home.drop(f"{poll:02d}.csv", gzip.compress(text) if packed else text)
+    home.run("--scheduler", cluster.address)
+
+    batches = sorted((home.staging / "cme.1/done").iterdir())
+    sizes = [pq.read_metadata(path).num_rows for path in batches]
+    assert sizes == ([15, 15, 15, 3] if packed else [12, 12, 12, 12])
+    means = home.query("select mean from resource_hourly order by hour")
+    assert means == [(5.5,), (17.5,), (29.5,), (41.5,)]
+
+
+def test_the_collector_alone_does_not_wait_for_later_stages(home, cluster, monkeypatch):
+    monkeypatch.setattr(tuning, "BATCH_FILES", 1)
+    monkeypatch.setattr("channel.cluster.stages._PATIENCE", 600)
+    for hour in range(8):
+        home.drop(f"{hour}.csv", long_csv(f"2025-03-02T{hour:02d}:00Z,r1,m,1"))
+    home.run("collector", "--scheduler", cluster.address)
+
+    assert len(list((home.staging / "output").iterdir())) == 8
+
+
+def test_the_scheduler_needs_none_of_our_code(home, cluster):
+    from distributed import Client
+
+    home.drop("a.csv", long_csv("2025-03-02T00:00Z,r1,m,1"))
+    home.run("--scheduler", cluster.address)
+    with Client(cluster.address, set_as_default=False) as client:
+        loaded = client.run_on_scheduler(eval, "list(__import__('sys').modules)")
+    assert "distributed" in loaded
+    assert "channel" not in loaded
 
 
 @pytest.mark.parametrize(
