@@ -26,3 +26,8 @@ def to_numpy(array: pa.Array, dtype: Any) -> Array:
 def to_arrow(values: Array) -> pa.Array:
     buffers = [None, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def constant(value: int, count: int, dtype: Any = np.int64) -> Ints:
+    """As `np.broadcast_to`, which is slow enough to matter beside a small file."""
+    return np.ndarray(count, dtype, np.array(value, dtype), 0, (0,))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from channel import tuning
-from channel.arrays import Array, Flags, Ints
+from channel.arrays import Array, Flags, Ints, constant
 from channel.errors import ChannelError, RefusedFileError
 from channel.faults import causes
 from channel.formats import KeyMemo, RawFile, Readings
@@ -95,7 +95,7 @@ class Delivery:
         if not len(chunk):
             return
         # As narrow as it can be, since it is sorted along with the rest.
-        file = np.broadcast_to(np.array(self.id, np.min_scalar_type(-self.id - 1)), len(chunk))
+        file = constant(self.id, len(chunk), np.min_scalar_type(-self.id - 1))
         columns: dict[str, Array] = {"value": chunk.value, "line": chunk.line, "file": file}
         if chunk.exact is not None:
             columns["exact"] = chunk.exact
@@ -119,7 +119,7 @@ class Delivery:
         if len(frame) < len(chunk):
             earliest, latest = frame.span
         if earliest == latest:
-            frame = frame.timed(np.broadcast_to(np.int64(latest), len(frame)))
+            frame = frame.timed(constant(latest, len(frame)))
         self.readings += len(frame)
         self.lines += int(np.count_nonzero(runs.changes(frame["line"])))
         self.earliest = min(self.earliest, earliest)

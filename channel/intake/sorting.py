@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from channel import tuning
-from channel.arrays import Array
+from channel.arrays import Array, constant
 from channel.engine import kinds
 from channel.metrics.frame import Frame
 from channel.metrics.merging import join, merge
@@ -62,7 +62,7 @@ class _Stack:
         self._outlines = {
             place: order.with_rows(
                 order.series.resized(order.lengths * len(polls)),
-                np.broadcast_to(np.int64(0), len(order) * len(polls)),
+                constant(0, len(order) * len(polls)),
             )
             for place, order in self.orders.items()
         }

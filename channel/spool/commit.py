@@ -94,8 +94,10 @@ class Commit:
         self._retirements.append((path, target, expected))
 
     def finish(self) -> None:
+        root = os.path.join(self.home.root, "")
+
         def short(path: Path) -> str:
-            return os.fspath(path.relative_to(self.home.root))
+            return os.fspath(path).removeprefix(root)
 
         journal = {
             "put": [(short(aside), short(target)) for target, aside in self._puts.items()],
