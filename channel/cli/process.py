@@ -8,13 +8,15 @@ from contextlib import suppress
 
 from channel import memory
 
+_UNUSED = {"pandas", "pyarrow._azurefs", "pyarrow._gcsfs", "pyarrow._hdfs", "pyarrow._s3fs"}
+
 
 class _WithoutGuests:
-    """Arrow imports pandas if it is installed, and tenacity imports Tornado, which comes with
-    Dask. Either takes longer than loading a small file."""
+    """Arrow imports pandas and its cloud drivers if it can, and tenacity imports Tornado, which
+    comes with Dask. They would take longer than loading a small file does."""
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas" or (name == "tornado" and "dask" not in sys.modules):
+        if name in _UNUSED or (name == "tornado" and "dask" not in sys.modules):
             raise ModuleNotFoundError(f"channel does not use {name}", name=name)
 
 
@@ -32,7 +34,7 @@ def prepare() -> None:
         if os.sched_getscheduler(0) == os.SCHED_OTHER:
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     # Imports make many objects and next to no garbage.
-    gc.set_threshold(50_000)
+    gc.set_threshold(250_000)
     # A query holds every file of its tables open.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):

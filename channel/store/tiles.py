@@ -95,7 +95,7 @@ class Tile:
     def revisited(self, group: int, columns: Collection[str] | None) -> Frame:
         """A row group, kept in memory: each stage in turn reads it for a late reading."""
         wanted = [f.name for f in self.table.columns if columns is None or f.name in columns]
-        key = f"{self.footer.id} {group} {wanted}"
+        key = f"{self.footer.id} {group} {[n for n in wanted if n not in self.footer.blank]}"
         if (frame := recent.find(key)) is None:
             (frame,) = self.frames([group], wanted)
             recent.keep(key, frame)
