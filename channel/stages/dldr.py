@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import groupby
 from operator import call
 from pathlib import Path
 from typing import Any
@@ -166,14 +167,15 @@ class DailyLoader(InnerStage):
                 commit.finish()
             return len(job[0])
 
-        # Packing shares out its own work, so it goes alone.
-        with closing(
-            parallel.stream(merged, due, lambda job: 1 + job[1] * parallel.threads())
-        ) as done:
-            for count in done:
-                self.tally["files merged"] += count
-                if self.stopping.is_set():
-                    return False
+        for packed, alike in groupby(due, lambda job: job[1]):
+            jobs = list(alike)
+            # Packing shares out its own work, so it goes alone.
+            done = (merged(job) for job in jobs) if packed else parallel.stream(merged, jobs)
+            with closing(done):
+                for count in done:
+                    self.tally["files merged"] += count
+                    if self.stopping.is_set():
+                        return False
         return True
 
 
