@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from channel.errors import ConfigError
 from channel.metrics.calendar import period_end
 from channel.plan.values import shown
+from channel.reporting.absence import known_metrics
 from channel.reporting.reader import Channel
 from channel.reporting.series import Grain
 from channel.reporting.spans import Moment, Span
@@ -121,7 +122,7 @@ def _check_names(channel: Channel, metric: str, resource: str | None, group: str
     if name not in names:
         advice = _near(name, names) or f" No {kind} has data yet. Has `channel run` loaded any?"
         raise ConfigError(f"There is no {kind} {shown(name)}.{advice}")
-    metrics = channel.metrics(resource=resource, group=group)[0].to_pylist()
+    metrics = known_metrics(channel, [metric], resource=resource, group=group)
     if metric not in metrics:
         raise ConfigError(
             f"The {kind} {shown(name)} has no metric {shown(metric)}.{_near(metric, metrics)}"

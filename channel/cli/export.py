@@ -8,7 +8,7 @@ import click
 
 from channel.cli.options import home_option, scheduler_option
 from channel.cli.render import tell
-from channel.cli.report import range_of, range_options
+from channel.cli.report import none_between, range_of, range_options
 
 if TYPE_CHECKING:
     from channel.plan.exports import Export
@@ -54,7 +54,8 @@ def command(
       channel export --group core --metric '*_octets' --month 2026-03 --out core.csv
     """
     from channel.api import Channel
-    from channel.reports.export import export, write
+    from channel.reporting.absence import unmatched, why_empty
+    from channel.reports.export import bounds, export, write
 
     options["start"], options["end"] = range_of(month, options["start"], options["end"])
     segment, channel = _segment(home, name, options), Channel(home)
@@ -71,8 +72,14 @@ def command(
         outcome = export(channel, segment, out)
         sent = f" and sent it to {segment.upload}" if segment.upload else ""
         tell(f"Wrote {outcome.rows:,} row{'s' * (outcome.rows != 1)} to {out}{sent}.")
-    for omission in outcome.omissions:
-        tell(omission, "Warning: ")
+    warnings = outcome.omissions
+    if not outcome.rows:
+        otherwise = none_between(*bounds(channel, segment))
+        tell(why_empty(channel, segment.metrics, otherwise, globs=True))
+    elif len(segment.metrics) > 1:  # the rows of one would hide a slip in another
+        warnings = warnings + unmatched(channel, segment.metrics)
+    for warning in warnings:
+        tell(warning, "Warning: ")
 
 
 def _segment(home: Path, name: str | None, options: dict[str, Any]) -> "Export":

@@ -2,15 +2,12 @@ import sys
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from channel.cli.options import home_option, scheduler_option
 from channel.cli.render import tell, text_table
-
-if TYPE_CHECKING:
-    from channel.api import Channel
 
 Decorator = Callable[[Any], Any]
 
@@ -155,6 +152,7 @@ def _print(
     **options: Any,
 ) -> None:
     from channel.api import Channel
+    from channel.reporting.absence import why_empty
     from channel.reporting.output import print_json
     from channel.reports import REPORTS, delimited
 
@@ -170,18 +168,15 @@ def _print(
         sys.stdout.buffer.write(delimited.lines(table, exact_names=exact_names))
         sys.stdout.buffer.flush()
     if not len(table):
-        tell(_why_empty(channel, start, end, options["metric"]))
+        span, metrics = channel.span(start, end), [options["metric"]] if options["metric"] else []
+        tell(why_empty(channel, metrics, none_between(span.start, span.end)))
 
 
-def _why_empty(channel: "Channel", start: str | None, end: str | None, metric: str | None) -> str:
-    from channel.plan.values import did_you_mean
-    from channel.units import iso
+def none_between(start: int, end: int) -> str:
+    from channel.units import ALWAYS, NEVER, iso
 
-    known = channel.metrics()["metric"].to_pylist()
-    if not known:
-        return f"No rows: {channel.home.root} has no samples yet."
-    if metric and metric not in known:
-        return f"No rows: no metric {metric!r} has samples.{did_you_mean(metric, known)}"
-    span = channel.span(start, end)
-    covered = f"from {iso(span.start)} to {iso(span.end)}"
-    return f"No rows {covered}. For another range, give --month, or --from and --to."
+    since = f" from {iso(start)}" if start > ALWAYS else ""
+    until = f" {'to' if since else 'before'} {iso(end)}" if end < NEVER else ""
+    if not (since or until):
+        return "No rows: the chosen series have none at this grain."
+    return f"No rows{since}{until}. For another range, give --month, or --from and --to."

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from channel.cli.options import FOLDER, home_option
+from channel.cli.render import tell
 
 
 @click.command("report-set")
@@ -19,5 +20,5 @@ def command(name: str, as_of: str | None, folder: Path | None, home: Path) -> No
     """
     from channel.schedules import run_now
 
-    for place in run_now(home, name, as_of=as_of, folder=folder):
+    for place in run_now(home, name, as_of=as_of, folder=folder, say=tell):
         click.echo(place)

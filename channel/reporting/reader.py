@@ -159,11 +159,17 @@ class Channel:
                 )
         raise ConfigError(f"There is no group {group!r} with members.")
 
-    def metrics(self, *, resource: str | None = None, group: str | None = None) -> pa.Table:
-        """The metrics that have samples: all of them, or one resource's or group's."""
+    def metrics(
+        self, *, resource: str | None = None, group: str | None = None, hourly: bool = False
+    ) -> pa.Table:
+        """The metrics that have samples: all of them, or one resource's or group's. They come from
+        the monthly tables, or the `hourly` ones, which are slower but do not wait for the dldr."""
+        if resource is None and group is not None:
+            table = tables.GROUP_HOURLY if hourly else tables.GROUP_PERIODS["month"]
+        else:
+            table = tables.RESOURCE_HOURLY if hourly else tables.RESOURCE_PERIODS["month"]
         if resource is None and group is None:
-            return self.sql("select distinct metric from resource_monthly order by metric")
-        table = (tables.GROUP_PERIODS if resource is None else tables.RESOURCE_PERIODS)["month"]
+            return self.sql(f"select distinct metric from {table.name} order by metric")
         scope = Scope.between(names_of([resource or group or ""]))
         used = self.read(lambda store: store.read(table, scope, ())).metrics_used()
         return pa.table({"metric": names_of(list(used))})

@@ -147,7 +147,7 @@ def _schema(segment: Export, zone: str) -> pa.Schema:
     )
 
 
-def _scope(channel: Channel, segment: Export) -> Scope:
+def bounds(channel: Channel, segment: Export) -> tuple[int, int]:
     zone = channel.plan.timezone
     start = instant(segment.start, zone) if segment.start else ALWAYS
     end = instant(segment.end, zone) if segment.end else NEVER
@@ -155,6 +155,11 @@ def _scope(channel: Channel, segment: Export) -> Scope:
         start = (end if segment.end else channel.span().end) - segment.last
     if start >= end:
         raise ConfigError(f"The range must end after it starts, at {iso(start)}.")
+    return start, end
+
+
+def _scope(channel: Channel, segment: Export) -> Scope:
+    start, end = bounds(channel, segment)
     if segment.of_groups:
         groups = channel.groups()["group_name"].combine_chunks()
         return Scope.between(selection.named(groups, segment.groups, "group"), start, end)

@@ -1,5 +1,6 @@
 """Report sets, which run on a schedule."""
 
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 
@@ -15,9 +16,11 @@ def run_now(
     *,
     as_of: str | None = None,
     folder: str | PathLike[str] | None = None,
+    say: Callable[[str], None] = lambda _: None,
 ) -> list[str]:
     """Deliver a set as `conf/` now describes it, or only write it to `folder`. Gives the files
-    and the addresses that it reached. The schedule is not affected."""
+    and the addresses that it reached, and tells `say` why any section is empty. The schedule is
+    not affected."""
     from dataclasses import replace
 
     from channel.plan import conf
@@ -39,6 +42,8 @@ def run_now(
         report = replace(report, folder=str(Path(folder).resolve()), email=())
     due = instant(as_of, settings.timezone) if as_of else now()
     outcome = deliver(channel, settings, report, due)
+    for remark in outcome.remarks:
+        say(remark)
     if outcome.errors:
         reached = [f"It did reach: {', '.join(outcome.places)}"] if outcome.places else []
         raise ChannelError("\n".join(outcome.errors + reached))

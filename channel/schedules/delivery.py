@@ -22,6 +22,7 @@ class Outcome:
     reached: list[str] = field(default_factory=list)  # destinations that need no other try
     places: list[str] = field(default_factory=list)  # paths and addresses that have the report
     errors: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # why sections are empty
     is_final: bool = True
 
     def fail(self, what: str, error: Exception) -> None:
@@ -46,6 +47,11 @@ def deliver(
     except Exception as error:
         outcome.fail("", error)
         return outcome
+    outcome.remarks = [
+        f'Section {number} ({part.title}) of "{report.name}" is empty. {part.why_empty}'
+        for number, part in enumerate(edition.parts, 1)
+        if part.why_empty
+    ]
     if report.folder and _FOLDER not in reached:
         try:
             folder = channel.home.root / report.folder

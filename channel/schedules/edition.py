@@ -1,6 +1,6 @@
 """The content of one run of a report set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -12,6 +12,7 @@ from channel import charts
 from channel.errors import ChannelError, ConfigError
 from channel.plan.report_sections import Section
 from channel.plan.reports import ReportSet
+from channel.reporting.absence import why_empty
 from channel.reporting.reader import Channel
 from channel.reports import REPORTS
 from channel.schedules.timing import covered
@@ -25,6 +26,7 @@ class Part:
     title: str
     rows: pa.Table
     image: bytes | None = None  # a PNG file
+    why_empty: str | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,11 @@ def edition_of(
     parts = []
     for number, section in enumerate(report.sections, 1):
         try:
-            parts.append(_part(channel, section, iso(start), iso(end), report.format == "html"))
+            part = _part(channel, section, iso(start), iso(end), report.format == "html")
+            if not len(part.rows):
+                reason = why_empty(channel, _metrics(section), "Nothing in this period.")
+                part = replace(part, why_empty=reason)
+            parts.append(part)
         except ChannelError as error:
             raise ChannelError(f"Section {number} ({_title(section)}): {error}") from error
     moment, first, last = (to_datetime(at).astimezone(ZoneInfo(zone)) for at in (due, start, end))
@@ -77,13 +83,16 @@ def _query(channel: Channel, sql: str, start: str, end: str) -> pa.Table:
     return channel.sql(sql, {name: bounds[name] for name in bounds if name in used} or None)
 
 
+def _metrics(section: Section) -> list[str]:
+    metric = dict(section.options).get("metric", ())
+    return [metric] if isinstance(metric, str) else list(metric)
+
+
 def _title(section: Section) -> str:
     if section.title:
         return section.title
     options: dict[str, Any] = dict(section.options)
-    metric = options.get("metric", ())
-    words = [metric] if isinstance(metric, str) else list(metric)
-    words += [options[key] for key in ("resource", "group") if key in options]
+    words = _metrics(section) + [options[key] for key in ("resource", "group") if key in options]
     heading = _HEADINGS.get(section.kind, section.kind.capitalize())
     if section.kind == "top":
         heading = f"{'Lowest' if options.get('lowest') else 'Top'} by {options.get('by', 'mean')}"

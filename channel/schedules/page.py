@@ -42,17 +42,17 @@ def page(edition: Edition, source: Callable[[bytes], str]) -> str:
         lines.append(f'<p class="note">{escape(edition.note)}</p>')
     for part in edition.parts:
         lines.append(f"<h2>{escape(part.title)}</h2>")
+        if part.why_empty:
+            lines.append(f"<p>{escape(part.why_empty)}</p>")
         if part.image:
             lines.append(f'<img alt="{escape(part.title)}" src="{source(part.image)}">')
-        else:
+        elif len(part.rows):
             lines += _table(part, zone)
     return "\n".join([*lines, "</body></html>\n"])
 
 
 def _table(part: Part, zone: ZoneInfo) -> list[str]:
     rows = part.rows[:MOST_ROWS]
-    if not len(rows):
-        return ["<p>Nothing in this period.</p>"]
     styles = [_style(kind) for kind in rows.schema.types]
 
     def line(tag: str, cells: list[str]) -> str:

@@ -124,6 +124,8 @@ class Reporter(Stage):
         reached = progress.reached if progress.tried == due else ()
         outcome = deliver(Channel(self.home.root), plan, report, due, reached, note)
         error = " ".join(outcome.errors)[:_LONGEST_ERROR] or None
+        for remark in outcome.remarks:
+            self.say(remark)
         if outcome.places:
             self.say(f'The report set "{report.name}" went to {", ".join(outcome.places)}')
         if error:

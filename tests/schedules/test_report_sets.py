@@ -273,3 +273,17 @@ def test_a_home_without_reports_or_databases_imports_none_of_it(home):
 
     assert "channel.stages.dldr" in loaded
     assert not loaded & {"cronsim", "matplotlib", "channel.schedules", "channel.stages.database"}
+
+
+def test_an_empty_section_says_why_on_the_page_and_in_the_log(home, run_at):
+    sections = '[[report.section]]\nkind = "top"\nmetric = "<m>"\n'
+    home.configure(report('folder = "out"', sections + '[[report.section]]\nkind = "violations"'))
+    home.drop("a.csv", DATA)
+    run_at("2025-03-03T05:00")
+    scheduled = run_at("2025-03-03T06:01")
+    [page] = written(home).values()
+
+    assert "no metric &#x27;&lt;m&gt;&#x27; has samples" in page
+    assert "Nothing in this period." in page
+    for outcome in (scheduled, home.channel("report-set", "daily")):
+        assert "of \"daily\" is empty. No rows: no metric '<m>' has samples" in outcome.stderr
