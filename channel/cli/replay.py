@@ -55,9 +55,11 @@ def command(start: datetime | None, end: datetime | None, home: Path) -> None:
         raise ConfigError(
             "--to is excluded, so it must be after --from. For one day, give the next."
         )
-    kept = Collector(where, "collector").replay(first, stop)
+    collector = Collector(where, "collector")
+    kept = collector.replay(first, stop)
+    started = kept < stop and bool(collector.recall())
     if kept > first:
         click.echo(
             f"Retention has purged the readings before {iso(kept)}; that part stays.", err=True
         )
-    sys.exit(run_and_report(home))
+    sys.exit(run_and_report(home, replays=int(started)))

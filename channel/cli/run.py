@@ -38,13 +38,16 @@ def command(components: tuple[str, ...], watch: bool, supervised: bool, home: Pa
         Watcher(Home(home), components, stop, tell, supervised).run()
 
 
-def run_and_report(home: Path, components: Sequence[str] = ()) -> int:
-    """Run until idle, with progress and a summary on standard error. Gives the exit status."""
+def run_and_report(home: Path, components: Sequence[str] = (), replays: int = 0) -> int:
+    """Run until idle, with progress and a summary on standard error. Gives the exit status.
+
+    `replays` is how many the caller has just had the collector start.
+    """
     with StopRequest() as stop:
-        return _run(home, components, stop)
+        return _run(home, components, replays, stop)
 
 
-def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
+def _run(home: Path, components: Sequence[str], replays: int, stop: StopRequest) -> int:
     # Before the slow imports, during which a watcher may take the files that are waiting.
     earlier = failures.notes(Home(home))
 
@@ -71,7 +74,11 @@ def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
             progress()
 
     runner = Runner(Home(home), components, say)
+    before = _replays(home)
     runner.run(tick)
+    for stage in runner.stages:
+        if stage.name == "collector":  # a new time zone has it start one by itself
+            stage.tally["replays started"] += replays + len(_replays(home) - before)
 
     alerting = "alerter" in in_use(Home(home))
     width = max(10, *(len(stage.name) for stage in runner.stages))
@@ -103,6 +110,11 @@ def _run(home: Path, components: Sequence[str], stop: StopRequest) -> int:
     else:
         say(f"Finished in {time.monotonic() - began:.1f} s.")
     return SET_ASIDE if set_aside else 0
+
+
+def _replays(home: Path) -> set[int]:
+    """The batches that asked for the latest replays."""
+    return {request[0] for request in Home(home).memory("collector").get("replays", ())}
 
 
 def _words(tally: Counter[str], most: int | None = None) -> str:

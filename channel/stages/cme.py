@@ -53,8 +53,10 @@ class MetricEngine(InnerStage):
                 rows += sum(tile.rows for tile in batch)
 
             legs = Legs(draft, plan, label)
+            replayed = 0
             if label["replay"] and not last_label.get("stand_in"):
                 changed = replay(legs, *label["replay"])
+                replayed = len(changed.compact().resources)
             else:
                 changed = rerun(legs, changes)
             calendar = Calendar(plan.timezone)
@@ -80,6 +82,7 @@ class MetricEngine(InnerStage):
             dispatches.record(commit, sent)
             self.finish(commit, [parcel for parcel, _ in taken])
         self.tally["readings"] += rows
+        self.tally["resources replayed"] += replayed
         self.tally["repeats"] += sum(head["repeated"].total() for head in heads)
         self.tally["corrections"] += sum(head["replaced"].total() for head in heads)
         self.tally["violations"] += sum(tile.rows for tile in made if tile.table is VIOLATIONS)
