@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from channel.errors import RefusedFileError
 from channel.formats import vocabulary
-from channel.formats.advice import NeedsRuleError
+from channel.formats.advice import NeedsRuleError, pattern_for
 from channel.formats.table import Header
 from channel.formats.vocabulary import looks_like_date, looks_like_epoch
 from channel.plan.model import Column, Source
@@ -45,9 +45,19 @@ def find_heading(block: bytes, rule: Source) -> Heading:
     if declared := _SEP_LINE.match(block):
         start, separators = declared.end(), declared[1].decode()
     heading = _by_names(block, start, separators, rule) or _by_look(block, start, separators, rule)
-    if heading:
+    if heading and (any(heading.header.names) or rule != Source()):
         return heading
     first = next(_lines(block, start), None)
+    # A stray comma makes a log look like a table with no header. A declared separator is no stray.
+    may_be_log = not declared and rule.format is None and not isinstance(rule.timestamp, str)
+    if first and may_be_log and (pattern := pattern_for(first.text)):
+        raise NeedsRuleError(
+            f"The file looks like a log; it begins {first.text[:80]!r}. A `pattern` reads such "
+            "lines, with a named group for each column.",
+            pattern=pattern,
+        )
+    if heading:
+        return heading
     if first is None:
         raise RefusedFileError("The file is empty.")
     if isinstance(rule.timestamp, str):
@@ -58,7 +68,8 @@ def find_heading(block: bytes, rule: Source) -> Heading:
     raise NeedsRuleError(
         f"Found no table with a column of times; the file begins {first.text[:80]!r}. Expected a "
         "header such as timestamp,resource,metric,value, with commas, semicolons or tabs. "
-        "If the file is such a table, say which column holds the time.",
+        + "Log lines need a rule with a `pattern` instead: see docs/line-formats.md. " * may_be_log
+        + "If the file is a table, say which column holds the time.",
         timestamp=1,
     )
 

@@ -6,6 +6,7 @@ import duckdb
 import pyarrow as pa
 
 from channel.formats import RawFile
+from channel.formats.advice import IN_A_HOME
 from channel.formats.buffers import join
 from channel.formats.raw_file import LOOKED_UP
 from channel.transform.rejects import RejectsFile
@@ -48,6 +49,6 @@ def refusal(lines: int, account: Account, example: dict[str, object]) -> str:
         f"{lines:,} of its {account.lines:,} rows clash with a later row for the same resource, "
         f"metric and time, so its key columns are wrong. Lines {example['line']} and "
         f"{example['winner']} both give {example['metric']!r} of {example['resource']!r}. "
-        "Name the columns that tell them apart in conf/channel.toml:\n\n"
+        f"Name the columns that tell them apart in {IN_A_HOME}:\n\n"
         '[[source]]\nmatch = "FILE NAME"\nresource = ["COLUMN", "COLUMN"]'
     )

@@ -6,7 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from channel.formats.advice import IN_A_HOME
 from channel.formats.readings import REJECTS
+
+_WITH_CONF = "the TOML file that you give with --conf, and run again"
 
 
 class RejectsFile:
@@ -23,7 +26,7 @@ class RejectsFile:
 
     def refuse(self, label: str, reason: str) -> None:
         self._write(label, pa.Table.from_pylist([{"reason": reason}], REJECTS))
-        self.refusals.append((label, reason))
+        self.refusals.append((label, reason.replace(IN_A_HOME, _WITH_CONF)))
 
     def mark(self) -> tuple[int, int]:
         return self._file.tell(), self.rows
@@ -39,7 +42,7 @@ class RejectsFile:
             "input": _inert(pa.repeat(label, len(rows))),
             "line": rows["line"],
             "text": _inert(rows["text"]),
-            "reason": _inert(rows["reason"]),
+            "reason": _inert(pc.replace_substring(rows["reason"], IN_A_HOME, _WITH_CONF)),
         }
         options = pyarrow.csv.WriteOptions(include_header=False)
         pyarrow.csv.write_csv(pa.table(columns), self._file, options)
