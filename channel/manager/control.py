@@ -48,6 +48,7 @@ def bounce(home: Home, patterns: Sequence[str], say: Say) -> None:
     """With no patterns, what is wanted already; and if that is nothing, everything."""
     wanted = [] if patterns else Wishes.read(home).wanted(home)
     names = _prepare(home, patterns or wanted, say)
+    running = [name for name in names if _is_up(home, name, None)]
     if wanted:
         names = [name for name in names if name in wanted]  # without their stopped kin
     else:
@@ -58,7 +59,8 @@ def bounce(home: Home, patterns: Sequence[str], say: Say) -> None:
             current.bounce(name)
         current.write(home)
     _bring_up(home, names, current.bounces)
-    _list(say, "Restarted", names)
+    _list(say, "Restarted", [name for name in names if name in running])
+    _list(say, "Started", [name for name in names if name not in running])
 
 
 def stop(home: Home, patterns: Sequence[str], say: Say) -> None:

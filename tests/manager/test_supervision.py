@@ -81,3 +81,8 @@ def test_the_foreground_supervisor_is_the_only_one_and_stops_on_sigterm(home):
 @pytest.mark.parametrize("command", ["start", "stop", "bounce"])
 def test_an_unknown_component_is_a_usage_error(home, command):
     assert "loader9" in home.channel(command, "loader9", status=2).stderr
+
+
+def test_bounce_tells_what_it_restarted_from_what_it_started(home):
+    assert home.process("bounce", "fte").stderr == "Started: fte\n"
+    assert home.process("bounce", "fte", "ldr").stderr == "Restarted: fte\nStarted: ldr\n"
