@@ -15,3 +15,11 @@ class ConfigError(ChannelError):
 
 class RefusedFileError(ChannelError):
     """Nothing in a raw file can be loaded. The message gives the cause and the fix."""
+
+
+def missing_extra(subject: str, extra: str, error: ImportError) -> str:
+    """What to say when a feature's optional packages cannot be imported."""
+    return (
+        f"{subject} needs the `{extra}` extra ({error}). In channel's source folder, run "
+        f"`make extras` for .venv, or `pip install '.[{extra}]'` for an environment of your own."
+    )

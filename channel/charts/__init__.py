@@ -1,7 +1,7 @@
 """Charts as images. Only `drawing` needs matplotlib."""
 
 from channel.charts.chart import Chart, chart_of
-from channel.errors import ConfigError
+from channel.errors import ConfigError, missing_extra
 
 __all__ = ["FORMATS", "Chart", "chart_of", "image"]
 
@@ -14,5 +14,5 @@ def image(chart: Chart, file_format: str) -> bytes:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] != "matplotlib":
             raise
-        raise ConfigError("Charts need matplotlib: pip install '.[plot]'") from None
+        raise ConfigError(missing_extra("A chart", "plot", error)) from None
     return draw(chart, file_format)

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from channel.cli.options import home_option
-from channel.errors import ConfigError
+from channel.errors import ConfigError, missing_extra
 
 
 @click.command("serve")
@@ -46,7 +46,5 @@ def command(
     try:
         from channel.dashboard.server import serve
     except ModuleNotFoundError as error:
-        raise ConfigError(
-            f"The dashboard needs the package {error.name}. Run: pip install '.[serve]'"
-        ) from None
+        raise ConfigError(missing_extra("The dashboard", "serve", error)) from None
     serve(home, host, port, access, lambda url: click.echo(f"Serving {home} at {url}", err=True))

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from channel import memory, parallel
-from channel.errors import ChannelError, ConfigError
+from channel.errors import ChannelError, ConfigError, missing_extra
 from channel.spool.commit import ConflictError
 
 T = TypeVar("T")
@@ -111,10 +111,8 @@ def connected(address: str, home: str) -> Iterator[None]:
     """While this lasts, `parallel.scatter` and the stages use the cluster at an address."""
     try:
         from distributed import Client
-    except ImportError:
-        raise ConfigError(
-            '--scheduler needs Dask. Install it with: pip install ".[cluster]"'
-        ) from None
+    except ImportError as error:
+        raise ConfigError(missing_extra("--scheduler", "cluster", error)) from None
     try:
         client = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

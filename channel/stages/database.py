@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from channel.database import DatabaseError, DroppedError, swaps
 from channel.database.mirror import TABLES, Mirror
 from channel.database.swaps import Swap
+from channel.errors import missing_extra
 from channel.plan.database import Database
 from channel.spool.commit import observe
 from channel.spool.home import Home
@@ -149,10 +150,8 @@ def _connect(database: Database) -> "Session":
         raise DatabaseError(f"the environment variable {database.url_env} is not set.")
     try:
         from channel.database.session import Session
-    except ImportError:
-        raise DatabaseError(
-            "PostgreSQL support is not installed. Run: pip install '.[postgres]'"
-        ) from None
+    except ImportError as error:
+        raise DatabaseError(missing_extra("PostgreSQL", "postgres", error)) from None
     return Session(url)
 
 

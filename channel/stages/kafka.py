@@ -8,7 +8,7 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from channel.errors import ConfigError
+from channel.errors import ConfigError, missing_extra
 from channel.faults import disk, trimming
 from channel.formats import KeyMemo
 from channel.kafka import settings
@@ -77,10 +77,7 @@ class KafkaStage(Stage):
         except ModuleNotFoundError as error:
             if error.name != "confluent_kafka":
                 raise
-            raise ConfigError(
-                "confluent-kafka is not installed. Install the `kafka` extra, or run "
-                "`pip install confluent-kafka`."
-            ) from None
+            raise ConfigError(missing_extra("A Kafka topic", "kafka", error)) from None
         if not self._client and time.monotonic() < self._due:
             return False
         client = self._client or Client(topic, settings.given(self.home.conf, topic))

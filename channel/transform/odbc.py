@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from channel.errors import ChannelError, ConfigError
+from channel.errors import ChannelError, ConfigError, missing_extra
 
 _CELLS = 1 << 18  # fetched at once
 # Other types go as text, which keeps every digit of an integer or a decimal.
@@ -33,8 +33,8 @@ class Query:
             pyodbc = import_module("pyodbc")
         except ImportError as error:
             raise ConfigError(
-                f"ODBC support is not installed ({error}). Run `pip install '.[odbc]'`, and "
-                "install unixODBC and the database's driver."
+                missing_extra("--odbc", "odbc", error)
+                + " It also needs unixODBC and the database's driver."
             ) from None
         doing = "connection"
         try:

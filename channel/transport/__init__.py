@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from channel.errors import missing_extra
 from channel.plan.locations import check_location, parse_location
 from channel.transport.folder import Entry, Folder, MissingError, TransportError
 from channel.transport.local import LocalFolder
@@ -26,6 +27,4 @@ def open_folder(location: str, base: Path) -> Folder:
 
         return S3Folder(location, place)
     except ImportError as error:
-        raise TransportError(
-            f"{location} needs the package {error.name}. Run: pip install '.[remote]'"
-        ) from None
+        raise TransportError(missing_extra(location, "remote", error)) from None

@@ -170,4 +170,4 @@ def test_without_the_extra_local_folders_work_and_remote_ones_name_it():
         "open_folder('a', pathlib.Path()); open_folder('sftp://127.0.0.1/a', pathlib.Path())"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "needs the package paramiko. Run: pip install '.[remote]'" in result.stderr
+    assert "sftp://127.0.0.1/a needs the `remote` extra" in result.stderr
