@@ -1,6 +1,8 @@
 """`channel init`, and the commented configuration that it writes."""
 
 import re
+import shutil
+import subprocess
 
 import pytest
 from support.harness import REPOSITORY
@@ -8,11 +10,25 @@ from support.harness import REPOSITORY
 from channel.plan.conf import load
 from channel.plan.model import Group, Metric, Plan, Threshold
 
+TEMPLATE = "channel/plan/channel.toml"
 
-def test_a_new_home_has_the_repositorys_configuration(home):
+
+@pytest.mark.skipif(
+    not (shutil.which("git") and (REPOSITORY / ".git").exists()), reason="this is no git checkout"
+)
+def test_the_committed_configuration_is_the_template():
+    """The repository's root is a home, so the working copy is the user's to edit."""
+
+    def committed(path):
+        return subprocess.check_output(["git", "show", f"HEAD:{path}"], cwd=REPOSITORY)
+
+    assert committed("conf/channel.toml") == committed(TEMPLATE)
+
+
+def test_a_new_home_has_the_template(home):
     fresh = home.path / "new/home"
     outcome = home.channel("init", fresh)
-    expected = (REPOSITORY / "conf/channel.toml").read_bytes()
+    expected = (REPOSITORY / TEMPLATE).read_bytes()
 
     assert (fresh / "conf/channel.toml").read_bytes() == expected
     assert list((fresh / "staging/do").iterdir()) == []

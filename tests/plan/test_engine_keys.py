@@ -71,7 +71,7 @@ def test_what_is_no_duration(value):
 
 
 def test_the_template_with_every_example_in_use(loaded):
-    template = (REPOSITORY / "conf/channel.toml").read_text(encoding="utf-8")
+    template = (REPOSITORY / "channel/plan/channel.toml").read_text(encoding="utf-8")
     plan = loaded(re.sub(r"(?m)^#(?=\S)", "", template))
 
     assert plan.metrics[1] == Metric(
