@@ -9,7 +9,10 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def _home(context: click.Context, _: click.Parameter, given: Path | None) -> Path:
-    named = given or context.find_root().params.get("home") or os.getenv("CHANNEL_HOME")
+    outer = context.parent
+    while outer and not given:
+        given, outer = outer.params.get("home"), outer.parent
+    named = given or os.getenv("CHANNEL_HOME")
     home = Path(named) if named else _home_around(Path.cwd())
     if not home.is_dir():
         raise click.BadParameter(f"{home} is not a folder. Make a home with `channel init {home}`.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from channel.cli.options import home_option, scheduler_option
+from channel.cli.options import FOLDER, home_option, scheduler_option
 from channel.cli.render import tell, text_table
 
 Decorator = Callable[[Any], Any]
@@ -68,7 +68,8 @@ def range_of(
 
 
 @click.group("report")
-def command() -> None:
+@click.option("--home", type=FOLDER, help="The channel's home. Also accepted after the report.")
+def command(home: Path | None) -> None:
     """Print a built-in report.
 
     With no range, a report covers the day up to the newest reading. With --scheduler, a Dask

@@ -81,7 +81,7 @@ def _run(home: Path, components: Sequence[str], replays: int, stop: StopRequest)
             stage.tally["replays started"] += replays + len(_replays(home) - before)
 
     alerting = "alerter" in in_use(Home(home))
-    width = max(10, *(len(stage.name) for stage in runner.stages))
+    width = max(10, *(len(stage.name) + 1 for stage in runner.stages))
     for stage in runner.stages:
         if stage.name != "alerter" or alerting:
             # A canister's files are counted by the collector that reads them.

@@ -145,7 +145,7 @@ def chosen(home: Home, patterns: Sequence[str]) -> list[str]:
         if not matching:
             raise ConfigError(
                 f"There is no component {pattern!r}. Choose from: {', '.join(names)}."
-                + _hint(home, glob)
+                + _hint(home, pattern)
             )
         wanted.update(matching)
     return [name for name in names if name in wanted]
@@ -164,11 +164,14 @@ def need_plan(home: Home, patterns: Sequence[str]) -> bool:
         return True
 
 
-def _hint(home: Home, glob: str) -> str:
+def _hint(home: Home, pattern: str) -> str:
+    glob = as_glob(pattern)
     if re.match(r"cme\.\d", glob):
         return " Raise `subchannels` to have more."
     if glob == "reporter":
         return " Add a [[report]] to conf/channel.toml to have one."
+    if _is_like_a_file(pattern):
+        return f" To load a file, copy it to {home.trays('collector').do}, then: channel run"
     if not glob.startswith(_SITE):
         return ""
     if _is_bare(home):
@@ -176,6 +179,11 @@ def _hint(home: Home, glob: str) -> str:
     if any(means(glob, _SITE + site.name) for site in plans.current(home).preaggregators):
         return " A preaggregator with a `path` runs in that home, on its own host."
     return " Add a [[preaggregator]] to conf/channel.toml. A site's own home has no conf/."
+
+
+def _is_like_a_file(pattern: str) -> bool:
+    kind, dot, _ = pattern.lower().partition(".")
+    return os.sep in pattern or (kind not in _LONG_NAMES and (bool(dot) or os.path.exists(pattern)))
 
 
 def _is_bare(home: Home) -> bool:

@@ -29,3 +29,12 @@ def test_any_other_folder_is_a_home_of_its_own(home, monkeypatch):
 
     for folder in (site, home.path / "trial"):
         assert home_seen_from(folder, monkeypatch) == str(folder.resolve())
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_report_takes_the_home_before_between_or_after_its_words(home, tmp_path, place):
+    (named := tmp_path / "named").mkdir()
+    words = ["report", "top", "--metric", "m"]
+    words[place:place] = "--home", named
+
+    assert f"{named} has no samples" in home.channel(*words).stderr
