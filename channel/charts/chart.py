@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,8 +15,7 @@ from channel.metrics.calendar import period_end
 from channel.plan.values import shown
 from channel.reporting.absence import known_metrics
 from channel.reporting.reader import Channel
-from channel.reporting.series import Grain
-from channel.reporting.spans import Moment, Span
+from channel.reporting.spans import Span
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -69,18 +69,11 @@ class Chart:
         return calendar.instant(period_end(calendar.date(time), self.grain))
 
 
-def chart_of(
-    channel: Channel,
-    metric: str,
-    *,
-    resource: str | None = None,
-    group: str | None = None,
-    start: Moment | None = None,
-    end: Moment | None = None,
-    grain: Grain | None = None,
-) -> Chart:
-    """A series that exists, but has no samples in the range, gives a chart with no rows."""
-    rows = channel.series(metric, resource=resource, group=group, start=start, end=end, grain=grain)
+def chart_of(channel: Channel, metric: str, **options: Any) -> Chart:
+    """The options are those of `Channel.series`. A series that exists, but has no samples in the
+    range, gives a chart with no rows."""
+    rows = channel.series(metric, **options)
+    resource, group = options.get("resource"), options.get("group")
     if not len(rows):
         _check_names(channel, metric, resource, group)
     plan = channel.plan
@@ -96,7 +89,7 @@ def chart_of(
         metric=metric,
         per_second=plan.kind(metric) == "counter",
         zone=plan.timezone,
-        span=channel.span(start, end),
+        span=channel.span(options.get("start"), options.get("end")),
         grain=rows.schema.metadata[b"grain"].decode(),
         rows=rows,
         limits=limits,
