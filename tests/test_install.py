@@ -45,7 +45,8 @@ def test_an_installed_copy_runs_the_demo(address_of, tmp_path):
         shutil.copy(REPOSITORY / name, source)
     uv, programs = find_uv_bin(), tmp_path / "venv/bin"
     # The locked versions, so that a new release of a dependency cannot change the outcome.
-    run(uv, "export", "--frozen", "--no-emit-project", "-o", tmp_path / "pins.txt", cwd=REPOSITORY)
+    export = uv, "export", "--frozen", "--all-extras", "--no-emit-project"
+    run(*export, "-o", tmp_path / "pins.txt", cwd=REPOSITORY)
     run(uv, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
     install = uv, "pip", "install", "--python", programs / "python", "--constraints", "pins.txt"
     run(*install, f"channel[all] @ {address_of(source)}", cwd=tmp_path)
