@@ -112,7 +112,7 @@ class Preaggregator(Stage):
             if r[0] > memory.get("replay", 0) and r[1] <= self._central_plan()
         ]
         tenures = plan.tenures_of(self._name)
-        if not dealt and not replays and memory.get("tenures") == tenures:
+        if not dealt and not replays and memory.get("tenures", {}) == tenures:
             return False
         for number, _, start, end in replays:
             self._replay(self._site, start, end)

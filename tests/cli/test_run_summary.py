@@ -51,3 +51,9 @@ def test_a_file_in_place_of_a_component_points_to_the_inbox(home, word):
 @pytest.mark.parametrize("word", ["loader", "collector.ams", "cme.9"])
 def test_a_wrong_component_does_not(home, word):
     assert "copy it" not in home.run(word, status=2).stderr
+
+
+def test_a_run_ends_though_a_preaggregator_has_no_canisters(home):
+    home.configure('[[preaggregator]]\nname = "ams"\n')
+
+    assert "Finished" in home.process("run").stderr
