@@ -21,16 +21,12 @@ class Share(NamedTuple):
     ends_an_hour: bool  # as far as can be seen, so that later files add nothing to its hours
 
 
-def cut(found: Sequence[Arrival], plan: Plan, threads: int) -> Iterator[Share]:
-    """Cuts fall between hours where they can, so that each hour is summarised once.
-
-    Among several threads the first has half a share, so that the CME starts before the rest end.
-    """
+def cut(found: Sequence[Arrival], plan: Plan) -> Iterator[Share]:
+    """Cuts fall between hours where they can, so that each hour is summarised once."""
     sizes = np.cumsum([0, *(arrival.status.st_size for arrival in found)])
     start = 0
     while start < len(found):
-        most = tuning.BATCH_ROWS * _RAW_BYTES // (1 if start or threads == 1 else 2)
-        fitting = int(sizes.searchsorted(sizes[start] + most, "right"))
+        fitting = int(sizes.searchsorted(sizes[start] + tuning.BATCH_ROWS * _RAW_BYTES, "right"))
         stop = min(max(fitting - 1, start + 1), start + tuning.BATCH_FILES)
         better = _hour_start(found, (start + stop - 1) // 2, stop, plan)
         yield Share(found[start : better or stop], bool(better))

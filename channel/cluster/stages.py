@@ -104,7 +104,7 @@ class ScatteringCollector(Collector):
         ahead: deque[tuple[Future[_Outcome], str | None]] = deque()
         cluster.makers.clear()
         try:
-            for share in shares.cut(found, plan, cluster.threads().total()):
+            for share in shares.cut(found, plan):
                 threads = cluster.threads()
                 while True:
                     finished = cluster.finished

@@ -1,8 +1,8 @@
 """How the channel grows: with days, on disk, under late data, and over Dask workers.
 
 `days` loads one day and then many, measures the packed readings, and times one late reading.
-`cluster` times the day on one and on two one-thread workers. Needs the `bench` and `dev` dependency
-groups. Exits with 1 if a target is missed.
+`cluster` times one day, and a backlog of three, on one and on two one-thread workers. Needs the
+`bench` and `dev` dependency groups. Exits with 1 if a target is missed.
 """
 
 import os
@@ -21,6 +21,7 @@ MAX_BYTES = 2.8
 MAX_LATE_SHARE = 0.2
 MAX_MEMORY_GROWTH = 1.25
 LEAST_SPEED_UP = 1.6
+BACKLOG_DAYS = 3  # so that the workers pack days too, and starting up is a small part
 
 
 def load(channel: Path, work: Path, options: list[str], home: Path, cold: bool = False) -> Cost:
@@ -42,10 +43,15 @@ def one_day(options, work: Path, scratch: Path, cold: bool) -> list[Cost]:
     return [in_fresh_folder(job, scratch) for _ in range(options.runs)]
 
 
-def days(options, work: Path, scratch: Path) -> list[bool]:
+def more_days(work: Path, count: int, folder: Path) -> Path:
     resources = len((work / "conf/inventory.csv").read_text().splitlines()) - 1
-    sizes = ["--hours", str(24 * options.days), "--resources", str(resources)]
-    subprocess.run([sys.executable, HERE / "workload.py", scratch / "days", *sizes], check=True)
+    sizes = ["--hours", str(24 * count), "--resources", str(resources)]
+    subprocess.run([sys.executable, HERE / "workload.py", folder, *sizes], check=True)
+    return folder
+
+
+def days(options, work: Path, scratch: Path) -> list[bool]:
+    more_days(work, options.days, scratch / "days")
     # Many days do not fit in memory, so one day is read from the disk too, before them and after.
     home, laps = scratch / "home", one_day(options, work, scratch, cold=True)
     many = load(options.channel, scratch / "days", [], home, cold=True)
@@ -93,23 +99,32 @@ def cluster(options, work: Path, scratch: Path) -> list[bool]:
     sys.path.insert(0, str(HERE.parent))
     from support.cluster import dask_cluster
 
-    laps = {1: [], 2: []}
+    backlog = more_days(work, BACKLOG_DAYS, scratch / "backlog")
     with ExitStack() as stack:
         clusters = {}
-        for count in laps:
+        for count in (1, 2):
             (folder := scratch / f"dask-{count}").mkdir()
             clusters[count] = stack.enter_context(dask_cluster(folder, count))
-        # In turn, since the machine's speed drifts. A worker's first job is not timed.
-        for _ in range(options.runs + 1):
-            for count, running in clusters.items():
-                job = partial(load, options.channel, work, ["--scheduler", running.address])
-                with clusters[3 - count].paused():
-                    laps[count].append(in_fresh_folder(job, scratch))
-    seconds = [report(f"workers: {count}", own[1:]).seconds for count, own in laps.items()]
-    gain = seconds[0] / seconds[1]
-    return [
-        verdict(gain >= LEAST_SPEED_UP, f"two are {gain:.2f}x as fast; wanted {LEAST_SPEED_UP}x")
-    ]
+
+        def lap(count: int, polls: Path) -> Cost:
+            job = partial(load, options.channel, polls, ["--scheduler", clusters[count].address])
+            with clusters[3 - count].paused():
+                return in_fresh_folder(job, scratch)
+
+        def gain(polls: Path) -> float:
+            # In turn, since the machine's speed drifts.
+            one, two = zip(
+                *((lap(1, polls), lap(2, polls)) for _ in range(options.runs)), strict=True
+            )
+            return report("one worker", one).seconds / report("two workers", two).seconds
+
+        for count in clusters:
+            lap(count, work)  # a worker's first job is slower
+        print(f"on one day, two are {gain(work):.2f}x as fast", flush=True)
+        found = gain(backlog)
+    shutil.rmtree(backlog)
+    text = f"on {BACKLOG_DAYS} days, two are {found:.2f}x as fast; wanted {LEAST_SPEED_UP}x"
+    return [verdict(found >= LEAST_SPEED_UP, text)]
 
 
 def main() -> bool:
