@@ -1,11 +1,12 @@
 """The connection to a Dask scheduler."""
 
+import logging
 import pickle
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -18,14 +19,19 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _PATIENCE = 20  # seconds, for the scheduler to answer and for a first worker to join
+_LOST = (
+    "The Dask scheduler went away or cancelled a task. Nothing is lost: run again when it is "
+    "back, or without --scheduler."
+)
 
 
 class Cluster:
     """Every task either only writes files aside, or is a whole step under its stage's lock. So one
     that runs again does no harm, even while its first run is still going."""
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
+    def __init__(self, connect: Callable[[], Any]) -> None:
+        self._connect, self._client = connect, connect()
+        self._connecting = threading.Lock()
         self._news = threading.Condition()
         self.finished = 0  # tasks
         # By batch, the worker that made it and still has its rows in memory.
@@ -33,7 +39,8 @@ class Cluster:
 
     def threads(self) -> Counter[str]:
         """How many each worker has."""
-        return Counter(self._client.nthreads())
+        with self._scheduler() as client:
+            return Counter(client.nthreads())
 
     def submit(
         self, work: Callable[[T], R], item: T, worker: str | None = None, urgent: bool = False
@@ -41,15 +48,17 @@ class Cluster:
         """The task goes to another worker if the one that is named is lost."""
         import cloudpickle
 
-        future: Future[R] = self._client.submit(
-            # Sealed, so that the scheduler needs none of our code.
-            lambda sealed: pickle.loads(sealed)(),
-            cloudpickle.dumps(partial(_task, work, item)),
-            key=f"{getattr(work, 'func', work).__name__.strip('_')}-{uuid4().hex}",
-            priority=int(urgent),
-            workers=worker,
-            allow_other_workers=bool(worker),
-        )
+        # Sealed, so that the scheduler needs none of our code.
+        sealed = cloudpickle.dumps(partial(_task, work, item))
+        with self._scheduler() as client:
+            future: Future[R] = client.submit(
+                lambda task: pickle.loads(task)(),
+                sealed,
+                key=f"{getattr(work, 'func', work).__name__.strip('_')}-{uuid4().hex}",
+                priority=int(urgent),
+                workers=worker,
+                allow_other_workers=bool(worker),
+            )
         future.add_done_callback(self._note)
         return future
 
@@ -73,8 +82,24 @@ class Cluster:
             self.cancel(ahead)
 
     def cancel(self, futures: Collection["Future[Any]"]) -> None:
-        if futures:
-            self._client.cancel(list(futures))
+        if running := [future for future in futures if not future.done()]:
+            with suppress(ChannelError), self._scheduler() as client:
+                client.cancel(running)
+
+    def close(self) -> None:
+        self._client.close()
+
+    @contextmanager
+    def _scheduler(self) -> Iterator[Any]:
+        """A component that watches outlives its scheduler, and goes on when that is back."""
+        with self._connecting:
+            if self._client.status != "running":
+                self._client.close()
+                self._client = self._connect()
+        try:
+            yield self._client
+        except Exception as error:
+            raise ChannelError(_LOST) from error
 
     def _note(self, _: object) -> None:
         with self._news:
@@ -96,9 +121,12 @@ def _task(work: Callable[[T], R], item: T) -> R:
 
 def result(future: "Future[R]") -> R:
     from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
 
     try:
         return future.result()
+    except (CancelledError, CommClosedError) as error:
+        raise ChannelError(_LOST) from error
     except KilledWorker as error:
         raise ChannelError(
             "A task has lost its worker again and again. Nothing is lost: give the workers more "
@@ -109,15 +137,28 @@ def result(future: "Future[R]") -> R:
 @contextmanager
 def connected(address: str, home: str) -> Iterator[None]:
     """While this lasts, `parallel.scatter` and the stages use the cluster at an address."""
+    with closing(Cluster(partial(_client, address, home))) as cluster:
+        parallel.cluster = cluster
+        try:
+            yield
+        finally:
+            parallel.cluster = None
+
+
+def _client(address: str, home: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
         raise ConfigError(missing_extra("--scheduler", "cluster", error)) from None
+    # It would print tracebacks for a lost scheduler, which is reported here in a sentence.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise ChannelError(f"There is no Dask scheduler at {address}: {error}") from None
-    with client:
+    with ExitStack() as unless_fit:
+        unless_fit.callback(client.close)
         try:
             client.wait_for_workers(1, timeout=_PATIENCE)
         except TimeoutError:
@@ -126,11 +167,8 @@ def connected(address: str, home: str) -> Iterator[None]:
             raise ChannelError(
                 f"Every worker must see the home at {home}. These do not: {', '.join(blind)}"
             )
-        parallel.cluster = Cluster(client)
-        try:
-            yield
-        finally:
-            parallel.cluster = None
+        unless_fit.pop_all()
+    return client
 
 
 def _sees(home: str) -> bool:

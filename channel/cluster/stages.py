@@ -78,6 +78,8 @@ class ScatteringCollector(Collector):
     """Workers parse, sort and write batches aside. They are committed here, in the files' order."""
 
     def load_all(self, plan: Plan, found: Sequence[Arrival]) -> bool:
+        if not parallel.cluster:
+            return super().load_all(plan, found)  # on trial, in a process of its own
         memory = self.recall()
         if memory.setdefault("subchannels", plan.subchannels) != plan.subchannels:
             return super().load_all(plan, found)  # it must see the old subchannels drain

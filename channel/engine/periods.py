@@ -1,6 +1,9 @@
 """Days, weeks and months, worked out afresh wherever samples changed."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,107 +16,122 @@ from channel.metrics.merging import merge
 from channel.metrics.scope import Scope
 from channel.plan.model import Plan
 from channel.plan.profiles import profiles_of
-from channel.store import slices, tables, tiles
+from channel.store import plans, slices, tables, tiles
 from channel.store.draft import Draft
 from channel.store.samples import read_with_sites
 from channel.store.tables import Table
 from channel.store.tiles import Tile
 
+_LONGER = ("week", "month")
+
+
+class _Kind(NamedTuple):
+    """Resources or groups: what their days are made from, and where they go."""
+
+    sources: tuple[Table, ...]
+    days_of: Callable[[Plan, list[Tile], Scope], list[Frame]]
+    summaries: Table
+    published: dict[str, Table]
+
 
 def resource_periods(draft: Draft, plan: Plan, changed: Scope) -> None:
-    calendar = Calendar(plan.timezone)
-
-    def days(found: list[Tile], part: Scope) -> list[Frame]:
-        samples, sent = read_with_sites(found, part, calendar)
-        if not len(sent):
-            return [aggregates.published(aggregates.daily(frame, calendar)) for frame in samples]
-        # A resource whose canister has moved may have both in one day.
-        remote = np.bincount(sent.resource, minlength=len(part.resources)) > 0
-        profiles, days, pieces = profiles_of(plan, part.resources), [], [sent]
-        for frame in samples:
-            if local := frame.of_series(~remote[frame.series.resource]):
-                days.append(aggregates.published(aggregates.daily(local, calendar)))
-            if moved := frame.of_series(remote[frame.series.resource]):
-                pieces.append(aggregates.pieces(moved, calendar, profiles))
-        return [*days, aggregates.daily_of_pieces(merge(pieces), calendar)]
-
-    _replace(
-        draft,
-        plan,
-        changed,
-        (*tables.SAMPLES, tables.SITE_HOURS),
-        days,
-        tables.RESOURCE_DAYS,
-        tables.RESOURCE_PERIODS,
-    )
+    sources = (*tables.SAMPLES, tables.SITE_HOURS)
+    kind = _Kind(sources, _resource_days, tables.RESOURCE_DAYS, tables.RESOURCE_PERIODS)
+    _replace(draft, plan, changed, kind)
 
 
 def group_periods(draft: Draft, plan: Plan, changed: Scope) -> None:
+    kind = _Kind((tables.GROUP_HOURS,), _group_days, tables.GROUP_DAYS, tables.GROUP_PERIODS)
+    _replace(draft, plan, changed, kind)
+
+
+def _resource_days(plan: Plan, found: list[Tile], part: Scope) -> list[Frame]:
     calendar = Calendar(plan.timezone)
+    samples, sent = read_with_sites(found, part, calendar)
+    if not len(sent):
+        return [aggregates.published(aggregates.daily(frame, calendar)) for frame in samples]
+    # A resource whose canister has moved may have both in one day.
+    remote = np.bincount(sent.resource, minlength=len(part.resources)) > 0
+    profiles, days, pieces = profiles_of(plan, part.resources), [], [sent]
+    for frame in samples:
+        if local := frame.of_series(~remote[frame.series.resource]):
+            days.append(aggregates.published(aggregates.daily(local, calendar)))
+        if moved := frame.of_series(remote[frame.series.resource]):
+            pieces.append(aggregates.pieces(moved, calendar, profiles))
+    return [*days, aggregates.daily_of_pieces(merge(pieces), calendar)]
 
-    def days(found: list[Tile], part: Scope) -> list[Frame]:
-        hours = tiles.read(tables.GROUP_HOURS, found, part)
-        return [aggregates.rolled_up(hours, calendar.date(hours.time))] if len(hours) else []
 
-    _replace(
-        draft, plan, changed, (tables.GROUP_HOURS,), days, tables.GROUP_DAYS, tables.GROUP_PERIODS
-    )
+def _group_days(plan: Plan, found: list[Tile], part: Scope) -> list[Frame]:
+    hours, calendar = tiles.read(tables.GROUP_HOURS, found, part), Calendar(plan.timezone)
+    return [aggregates.rolled_up(hours, calendar.date(hours.time))] if len(hours) else []
 
 
-def _replace(
-    draft: Draft,
-    plan: Plan,
-    changed: Scope,
-    sources: tuple[Table, ...],
-    days_of: Callable[[list[Tile], Scope], list[Frame]],
-    summaries: Table,
-    published: dict[str, Table],
-) -> None:
+def _replace(draft: Draft, plan: Plan, changed: Scope, kind: _Kind) -> None:
     """Days from their sources, and then weeks and months from the days' summaries."""
-    calendar = Calendar(plan.timezone)
+    calendar, changed = Calendar(plan.timezone), changed.compact()
+    work = _Work(draft, plan.number, kind)
     dates = {
         length: changed.mapped(
             lambda time, length=length: period(calendar.date(time), length),  # type: ignore[misc]
             lambda time, length=length: period_end(calendar.date(time), length),  # type: ignore[misc]
         )
-        for length in published
+        for length in kind.published
     }
-
-    def publish(summary: Frame, length: str) -> list[Tile]:
-        rows = aggregates.published(summary)
-        return draft.write(published[length], rows.plus(coverage=_coverage(rows, length, plan)))
-
-    def daily(job: tuple[list[Tile], Scope]) -> list[Tile]:
-        summary = merge([Frame.empty(), *days_of(*job)])
-        return draft.write(summaries, summary) + publish(summary, "day") if len(summary) else []
-
     instants = changed.mapped(calendar.day, calendar.day_end)
-    jobs = slices.of(draft.covering(sources, instants), instants, calendar.day)
-    new = list(parallel.scatter(daily, jobs))
-    draft.delete(summaries, dates["day"])
-    draft.replace(published["day"], dates["day"], [tile for written in new for tile in written])
+    jobs = slices.of(draft.covering(kind.sources, instants), instants, calendar.day)
+    new = list(chain.from_iterable(parallel.scatter(work.daily, jobs)))
+    draft.delete(kind.summaries, dates["day"])
+    draft.replace(kind.published["day"], dates["day"], new)
 
-    both = Scope.union([dates["week"], dates["month"]])
-    found = draft.covering([summaries], both)
+    both = Scope.union(dates[length] for length in _LONGER)
+    found = draft.covering([kind.summaries], both)
+    sizes = [len(part.resources) for part in slices.by_resource(found, both)]
+    parts = (
+        (found, {length: dates[length].part(*ends) for length in _LONGER})
+        for ends in pairwise(accumulate(sizes, initial=0))
+    )
+    new = list(chain.from_iterable(parallel.scatter(work.longer, parts)))
+    for length in _LONGER:
+        table = kind.published[length]
+        draft.replace(table, dates[length], [tile for tile in new if tile.table is table])
 
-    def longer(part: Scope) -> list[Tile]:
-        days, written = tiles.read(summaries, found, part), []
+
+@dataclass(frozen=True)
+class _Work:
+    """This travels with each slice, so it holds nothing that grows with the resources."""
+
+    draft: Draft
+    plan_number: int
+    kind: _Kind
+
+    def daily(self, job: tuple[list[Tile], Scope]) -> list[Tile]:
+        summary = merge([Frame.empty(), *self.kind.days_of(self._plan, *job)])
+        if not len(summary):
+            return []
+        return self.draft.write(self.kind.summaries, summary) + self._publish(summary, "day")
+
+    def longer(self, job: tuple[list[Tile], dict[str, Scope]]) -> list[Tile]:
+        found, dates = job
+        days, written = tiles.read(self.kind.summaries, found, Scope.union(dates.values())), []
         if not len(days):
             return []
         # The days that share both a week and a month are merged once, for the two.
         since = np.maximum(period(days.time, "week"), period(days.time, "month"))
         shared = aggregates.published(aggregates.rolled_up(days, since))
-        for length in ("week", "month"):
-            if own := dates[length].select(shared):
-                written += publish(aggregates.rolled_up(own, period(own.time, length)), length)
+        for length, scope in dates.items():
+            if own := scope.select(shared):
+                summary = aggregates.rolled_up(own, period(own.time, length))
+                written += self._publish(summary, length)
         return written
 
-    new = list(parallel.scatter(longer, slices.by_resource(found, both)))
-    for length in ("week", "month"):
-        table = published[length]
-        draft.replace(
-            table, dates[length], [t for written in new for t in written if t.table is table]
-        )
+    @property
+    def _plan(self) -> Plan:
+        return plans.numbered(self.draft.home, self.plan_number)
+
+    def _publish(self, summary: Frame, length: str) -> list[Tile]:
+        rows = aggregates.published(summary)
+        rows = rows.plus(coverage=_coverage(rows, length, self._plan))
+        return self.draft.write(self.kind.published[length], rows)
 
 
 def _coverage(rows: Frame, length: str, plan: Plan) -> Floats:

@@ -87,6 +87,10 @@ class Scope:
         columns = {"until": self.end}
         return Frame(self.resources, EVERY_METRIC, self.resource, metric, self.start, columns)
 
+    def __reduce__(self) -> tuple[type["Scope"], tuple[object, ...]]:
+        """Arrow would pickle a slice of names with all the others."""
+        return Scope, (pa.concat_arrays([self.resources]), self.resource, self.start, self.end)
+
     def __len__(self) -> int:
         return len(self.start)
 

@@ -64,6 +64,12 @@ class Commit:
             self._begun = True
         return self._folder / secrets.token_hex(8)
 
+    def for_writing(self) -> "Commit":
+        """For another process, which only writes aside: the same folder, with no changes."""
+        other = Commit(self.home, self.stage)
+        other._folder = self._folder
+        return other
+
     def borrow(self, path: Path) -> Path:
         """A finished file under a second name aside, without copying it where that is possible."""
         aside = self.aside()

@@ -30,7 +30,7 @@ class Draft(Snapshot):
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process only writes aside, so it needs none of the listings."""
-        return vars(Draft(self.commit, self.shard))
+        return vars(Draft(self.commit.for_writing(), self.shard))
 
     def write(self, table: Table, frame: Frame) -> list[Tile]:
         """Tiles aside, which are no part of the table until they are added."""

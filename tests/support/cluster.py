@@ -13,8 +13,12 @@ from pathlib import Path
 class Cluster:
     def __init__(self, folder):
         self.folder, self.workers = folder, []
-        about = folder / "scheduler.json"
-        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", about)
+        self.start_scheduler(port="0")
+
+    def start_scheduler(self, port):
+        about = self.folder / "scheduler.json"
+        about.unlink(missing_ok=True)
+        self.scheduler = self._start("scheduler", "--port", port, "--scheduler-file", about)
         deadline = time.monotonic() + 60
         while not (about.exists() and about.read_text().endswith("}")):
             assert time.monotonic() < deadline, "the scheduler did not start"
