@@ -3,6 +3,7 @@
 import logging
 import pickle
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -25,6 +26,21 @@ _LOST = (
 )
 
 
+class Makers:
+    """Which worker has made each batch, for as long as it is worth waiting for."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[str, float]] = {}  # replaced, never changed
+
+    def note(self, batch: int, worker: str, seconds: float) -> None:
+        current = {other: entry for other, entry in self._known.items() if self.of(other)}
+        self._known = current | {batch: (worker, time.monotonic() + seconds)}
+
+    def of(self, batch: int) -> str | None:
+        worker, until = self._known.get(batch, ("", 0))
+        return worker if time.monotonic() < until else None
+
+
 class Cluster:
     """Every task either only writes files aside, or is a whole step under its stage's lock. So one
     that runs again does no harm, even while its first run is still going."""
@@ -34,8 +50,7 @@ class Cluster:
         self._connecting = threading.Lock()
         self._news = threading.Condition()
         self.finished = 0  # tasks
-        # By batch, the worker that made it and still has its rows in memory.
-        self.makers: dict[int, str] = {}
+        self.makers = Makers()
 
     def threads(self) -> Counter[str]:
         """How many each worker has."""

@@ -62,7 +62,7 @@ def test_a_worker_killed_in_mid_task_loses_nothing(home, cluster, stage):
 
 
 @pytest.mark.parametrize(
-    "function", ["_prepare", "daily", "rewritten"], ids=["parsing", "days", "compaction"]
+    "function", ["prepare", "daily", "rewritten"], ids=["parsing", "days", "compaction"]
 )
 def test_a_worker_killed_with_a_file_written_aside_loses_nothing(
     home, cluster, monkeypatch, function
@@ -108,7 +108,7 @@ def test_a_backlog_is_cut_between_hours_where_the_files_show_them(
 
 def test_the_collector_alone_does_not_wait_for_later_stages(home, cluster, monkeypatch):
     monkeypatch.setattr(tuning, "BATCH_FILES", 1)
-    monkeypatch.setattr("channel.cluster.stages._PATIENCE", 600)
+    monkeypatch.setattr("channel.cluster.stages._PATIENCE", 1e6)
     for hour in range(8):
         home.drop(f"{hour}.csv", long_csv(f"2025-03-02T{hour:02d}:00Z,r1,m,1"))
     home.run("collector", "--scheduler", cluster.address)

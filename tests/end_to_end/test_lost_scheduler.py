@@ -20,7 +20,7 @@ def cluster(tmp_path_factory):
 
 def test_a_run_stops_with_its_files_still_waiting(home, cluster):
     home.drop("a.csv", POLL)
-    with cluster.losing_a_worker_in("_prepare"):
+    with cluster.losing_a_worker_in("prepare"):
         run = home.start("run", "--scheduler", cluster.address)
         until(lambda: cluster.workers[0].poll())
     cluster.scheduler.kill()
@@ -50,7 +50,7 @@ def test_a_watcher_goes_on_when_the_scheduler_is_back(home, cluster):
 
 
 def test_a_file_is_not_blamed_for_a_fault_of_the_workers(home, cluster, monkeypatch):
-    monkeypatch.setattr("channel.cluster.stages._prepare", lambda *_: 1 / 0)
+    monkeypatch.setattr("channel.cluster.tasks.prepare", lambda *_: 1 / 0)
     home.drop("a.csv", POLL)
     home.run("--scheduler", cluster.address)
 
