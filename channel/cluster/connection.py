@@ -19,11 +19,9 @@ from channel.spool.commit import ConflictError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_PATIENCE = 20  # seconds, for the scheduler to answer and for a first worker to join
-_LOST = (
-    "The Dask scheduler went away or cancelled a task. Nothing is lost: run again when it is "
-    "back, or without --scheduler."
-)
+_PATIENCE = 20  # seconds, for the scheduler to answer and for a worker to join
+_AGAIN = "Nothing is lost: run again when the cluster is back, or without --scheduler."
+_LOST = f"The Dask scheduler went away or cancelled a task. {_AGAIN}"
 
 
 class Makers:
@@ -50,12 +48,17 @@ class Cluster:
         self._connecting = threading.Lock()
         self._news = threading.Condition()
         self.finished = 0  # tasks
+        self._deserted: float | None = None  # since when there has been no worker
         self.makers = Makers()
 
     def threads(self) -> Counter[str]:
-        """How many each worker has."""
+        """How many each worker has. It is an error to have had no workers for long."""
         with self._scheduler() as client:
-            return Counter(client.nthreads())
+            threads = Counter(client.nthreads())
+        since = self._deserted = None if threads else self._deserted or time.monotonic()
+        if since and time.monotonic() - since > _PATIENCE:
+            raise ChannelError(f"The Dask scheduler has lost all its workers. {_AGAIN}")
+        return threads
 
     def submit(
         self, work: Callable[[T], R], item: T, worker: str | None = None, urgent: bool = False
@@ -82,6 +85,30 @@ class Cluster:
         with self._news:
             return self._news.wait_for(lambda: self.finished > finished, seconds)
 
+    def result(self, future: "Future[R]") -> R:
+        from distributed import KilledWorker
+        from distributed.comm.core import CommClosedError
+
+        finished = self.finished
+        while not future.done():
+            if not self.wait(finished, 1):
+                self.threads()
+            finished = self.finished
+        self._deserted = None
+        try:
+            return future.result()
+        except KilledWorker as error:
+            raise ChannelError(
+                "A task has lost its worker again and again. Nothing is lost: give the workers "
+                "more memory, or run without --scheduler, which finds and sets aside a file that "
+                "kills them."
+            ) from error
+        except Exception as error:
+            is_cut_off = future.client.status != "running"  # type: ignore[attr-defined]
+            if is_cut_off or isinstance(error, CancelledError | CommClosedError):
+                raise ChannelError(_LOST) from error
+            raise
+
     def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
         """Results in order, with a few more tasks in hand than the workers have threads."""
         width = self.threads().total() + 1
@@ -90,16 +117,17 @@ class Cluster:
             for item in items:
                 ahead.append(self.submit(work, item))
                 if len(ahead) > width:
-                    yield result(ahead.popleft())
+                    yield self.result(ahead.popleft())
             while ahead:
-                yield result(ahead.popleft())
+                yield self.result(ahead.popleft())
         finally:
             self.cancel(ahead)
 
     def cancel(self, futures: Collection["Future[Any]"]) -> None:
-        if running := [future for future in futures if not future.done()]:
-            with suppress(ChannelError), self._scheduler() as client:
-                client.cancel(running)
+        for future in futures:
+            with suppress(Exception):  # a scheduler that has gone has nothing to cancel
+                if not future.done():
+                    future.cancel()
 
     def close(self) -> None:
         self._client.close()
@@ -132,21 +160,6 @@ def _task(work: Callable[[T], R], item: T) -> R:
         if str(error.filename or error).find(".parquet") < 0:
             raise
         raise ConflictError from error  # another stage has replaced a tile meanwhile
-
-
-def result(future: "Future[R]") -> R:
-    from distributed import KilledWorker
-    from distributed.comm.core import CommClosedError
-
-    try:
-        return future.result()
-    except (CancelledError, CommClosedError) as error:
-        raise ChannelError(_LOST) from error
-    except KilledWorker as error:
-        raise ChannelError(
-            "A task has lost its worker again and again. Nothing is lost: give the workers more "
-            "memory, or run without --scheduler, which finds and sets aside a file that kills them."
-        ) from error
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from channel import parallel
 from channel.cluster import shares, tasks
-from channel.cluster.connection import Cluster, result
+from channel.cluster.connection import Cluster
 from channel.cluster.tasks import NUMBERS_PER_TASK, Outcome, Unfinished
 from channel.faults import dispatches
 from channel.intake import growth
@@ -38,7 +38,7 @@ class RemoteStage(Stage):
         # Several subchannels gain more from working side by side than from rows in memory.
         worker = _cluster().makers.of(due[0].batch) if due[0].shard.of == 1 else None
         task = _cluster().submit(partial(tasks.step, self.home), self.name, worker, urgent=True)
-        outcome = result(task)
+        outcome = _cluster().result(task)
         outcome.pass_to(self)
         self.paused = outcome.paused
         # Even if this run of the task found nothing, a lost one may have done the work.
@@ -68,7 +68,7 @@ class ScatteringCollector(Collector):
                 worked |= outcome.worked
                 if outcome.paused:
                     self.hold_off(outcome.paused)
-                if outcome.paused or self.stopping.is_set():
+                if outcome.cut_short or self.stopping.is_set():
                     break
         return worked
 
@@ -83,7 +83,7 @@ class ScatteringCollector(Collector):
 
         def oldest() -> Outcome:
             task, worker, batch = ahead.popleft()
-            outcome = result(task)
+            outcome = cluster.result(task)
             if batch:
                 # Not for long: a stage that is far behind does best with many batches.
                 cluster.makers.note(batch, worker, outcome.seconds * _PATIENCE)

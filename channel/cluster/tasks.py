@@ -9,6 +9,7 @@ from typing import Any
 
 from channel.errors import ChannelError
 from channel.intake.arrivals import Arrival
+from channel.plan.model import Plan
 from channel.spool.commit import Commit
 from channel.spool.home import Home
 from channel.stages.base import Stage
@@ -25,6 +26,7 @@ NUMBERS_PER_TASK = 1_000
 class Outcome:
     worked: bool = False
     paused: str | None = None
+    cut_short: bool = False  # some files found no room, and no later one may overtake them
     seconds: float = 0.0
     tally: Counter[str] = field(default_factory=Counter)
     news: list[str] = field(default_factory=list)
@@ -77,6 +79,11 @@ class _Preparer(Collector):
         assert isinstance(commit, Unfinished)
         self.memory = commit.memory
         self.outcome.commits.append(commit)
+
+    def _affordable(self, plan: Plan, costs: list[int]) -> int:
+        count = super()._affordable(plan, costs)
+        self.outcome.cut_short |= count < len(costs)
+        return count
 
     def hold_off(self, reason: str) -> None:
         self.outcome.paused = reason

@@ -1,4 +1,4 @@
-"""A scheduler that goes away is blamed, and no file is."""
+"""When a cluster fails or runs short of room, no file is blamed, lost or overtaken."""
 
 import signal
 
@@ -6,6 +6,8 @@ import pytest
 from manager.running import until
 from support.cluster import dask_cluster
 from support.harness import finish, long_csv
+
+from channel import tuning
 
 pytest.importorskip("distributed", reason="the cluster extra is not installed")
 
@@ -29,6 +31,34 @@ def test_a_run_stops_with_its_files_still_waiting(home, cluster):
     assert (home.names("do"), home.names("failed")) == (["a.csv"], [])
     home.run()
     assert home.value("select count(*) from readings") == 1
+
+
+def test_a_run_stops_when_no_worker_is_left(home, cluster, monkeypatch):
+    monkeypatch.setattr("channel.cluster.connection._PATIENCE", 5)
+    home.drop("a.csv", POLL)
+    with cluster.losing_a_worker_in("prepare"):
+        outcome = home.run("--scheduler", cluster.address, status=1)
+
+    assert "lost all its workers" in outcome.stderr
+    assert (home.names("do"), home.names("failed")) == (["a.csv"], [])
+
+
+def test_a_correction_does_not_overtake_a_file_that_found_no_room(home, cluster, monkeypatch):
+    from distributed import Client
+
+    def leave_room_for_one_file():
+        from channel.faults import disk
+
+        disk.room = lambda *_: disk.cost(1)
+
+    with Client(cluster.address, set_as_default=False) as client:
+        client.run(leave_room_for_one_file)
+    monkeypatch.setattr(tuning, "BATCH_FILES", 2)
+    for name, row in {"a": "other,m,0", "b": "r1,m,1", "c": "r1,m,2"}.items():
+        home.drop(f"{name}.csv", long_csv(f"2025-03-02T00:00Z,{row}"))
+    home.run("--scheduler", cluster.address)
+
+    assert home.value("select value from readings where resource = 'r1'") == 2
 
 
 def test_a_watcher_goes_on_when_the_scheduler_is_back(home, cluster):
