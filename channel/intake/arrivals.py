@@ -6,7 +6,6 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +19,6 @@ QUIET_SECONDS = 30
 
 # A file system's 255 bytes, less room for a number and ".rejects.csv".
 _LONGEST_NAME = 220
-_BIG = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -50,14 +48,6 @@ def is_being_written(arrival: Arrival) -> bool:
             return has_writer
         fresh = abs(time.time() - arrival.status.st_mtime) < QUIET_SECONDS
         return fresh and stops_in_mid_line(file.fileno())
-
-
-def release(arrival: Arrival) -> None:
-    """Tell the system that a big file has been read. Its pages then go to our own work, where
-    otherwise they would crowd the store out of memory."""
-    if arrival.status.st_size > _BIG and hasattr(os, "posix_fadvise"):
-        with suppress(PermissionError), open(arrival.path, "rb", buffering=0) as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def stops_in_mid_line(descriptor: int) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import chain, groupby, islice
 
-from channel import parallel
+from channel import memory, parallel
 from channel.formats import KeyMemo
-from channel.intake.arrivals import Arrival, is_being_written, release
+from channel.intake.arrivals import Arrival, is_being_written
 from channel.intake.delivery import Delivery, unread
 from channel.plan.model import Plan
 from channel.spool.commit import Commit, identity
@@ -62,7 +62,7 @@ def _read(delivery: Delivery) -> bool:
         if not is_ready(arrival):
             return False
         delivery.read()
-        release(arrival)
+        memory.uncache(arrival.path)
         return identity(arrival.path.stat()) == identity(arrival.status)
     except FileNotFoundError:
         return False

@@ -78,11 +78,11 @@ class Frame:
 
         What depends on time alone is worked out for the pattern, and holds for each repeat of it.
         """
-        if "pattern" not in self._worked:
+        if "pattern" not in (worked := self._worked):
             width, time = self.series.width, self.time
             shared = 0 < width < len(self) and np.array_equal(time[width:], time[:-width])
-            self._worked["pattern"] = width if shared else len(self)
-        return self.only().part(0, self._worked["pattern"])
+            worked["pattern"] = width if shared else len(self)
+        return self.only().part(0, worked["pattern"])
 
     @property
     def span(self) -> tuple[int, int]:
@@ -168,10 +168,10 @@ class Frame:
 
     def once(self, key: object, column: str, work: Callable[[], T]) -> T:
         """What `work` makes of a column, worked out once for all who are handed these rows."""
-        key = key, id(self[column])
-        if key not in self._worked:
-            self._worked[key] = work(), self[column]  # kept, so that its id is not used again
-        result: T = self._worked[key][0]
+        key, worked = (key, id(self[column])), self._worked
+        if key not in worked:
+            worked[key] = work(), self[column]  # kept, so that its id is not used again
+        result: T = worked[key][0]
         return result
 
     @cached_property

@@ -13,6 +13,7 @@ from channel import parallel
 from channel.engine import hours, periods, retention
 from channel.faults import dispatches, receipts, trimming
 from channel.metrics.scope import Scope
+from channel.plan.model import Plan
 from channel.spool.commit import Commit, observe
 from channel.spool.home import Home
 from channel.spool.parcels import WHOLE, Item, Parcel
@@ -57,6 +58,7 @@ class DailyLoader(InnerStage):
             snapshot, since = Snapshot(self.home), self._packed_until - DAY
             for listed in observe(self.home, lambda: [snapshot.listed(t, since) for t in READINGS]):
                 self._merge((day, True) for day in compaction.finished_days(listed, newest))
+            self._trim(plans.current(self.home))
         self._packed_until = newest
         return False
 
@@ -91,9 +93,12 @@ class DailyLoader(InnerStage):
             return True
         if clock >= self._next_trim:
             self._next_trim = clock + _TIDY_EVERY
-            if trimmed := trimming.trim(self.home, plan):
-                self.tally["used files trimmed"] += trimmed
+            self._trim(plan)
         return False
+
+    def _trim(self, plan: Plan) -> None:
+        if trimmed := trimming.trim(self.home, plan):
+            self.tally["used files trimmed"] += trimmed
 
     def _summarise(self) -> bool:
         taken = []

@@ -6,7 +6,7 @@ from itertools import accumulate, groupby
 
 import pyarrow as pa
 
-from channel import parallel, tuning
+from channel import memory, parallel, tuning
 from channel.metrics.frame import NO_NAMES
 from channel.metrics.names import unite
 from channel.metrics.scope import Scope
@@ -70,6 +70,8 @@ def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
     everything = Scope.between(keys_in(old), end=NEVER + 1)
     # Every column is read, sorted and encoded, which takes twice the usual memory.
     new = list(parallel.scatter(rewritten, slices.by_resource(old, everything, effort=2)))
+    for tile in old:
+        memory.uncache(tile.path)  # it may live on in a done/ folder
     draft.drop(old)
     draft.add(tile for written in new for tile in written)
 

@@ -52,11 +52,13 @@ def more_days(work: Path, count: int, folder: Path) -> Path:
 
 def days(options, work: Path, scratch: Path) -> list[bool]:
     more_days(work, options.days, scratch / "days")
-    # Many days do not fit in memory, so one day is read from the disk too, before them and after.
-    home, laps = scratch / "home", one_day(options, work, scratch, cold=True)
-    many = load(options.channel, scratch / "days", [], home, cold=True)
-    one = report("one day", laps + one_day(options, work, scratch, cold=True))
-    report(f"{options.days} days", [many])
+    # Many days do not fit in memory, so one day is read from the disk too, around each lap.
+    home, short, long = scratch / "home", one_day(options, work, scratch, cold=True), []
+    for _ in range(options.runs):
+        shutil.rmtree(home, ignore_errors=True)
+        long.append(load(options.channel, scratch / "days", [], home, cold=True))
+        short += one_day(options, work, scratch, cold=True)
+    one, many = report("one day", short), report(f"{options.days} days", long)
     ratio, growth = many.seconds / one.seconds, many.mib / one.mib
     shutil.rmtree(scratch / "days")
 

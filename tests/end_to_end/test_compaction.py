@@ -76,3 +76,17 @@ def test_a_backlog_is_packed_while_its_summaries_still_wait(home):
     assert home.value("select count(*) from resource_daily") == 0
     home.run()
     assert home.query("select count(*), min(count) from resource_daily") == [(32, 24)]
+
+
+def test_a_backlog_keeps_to_the_limit_on_used_files(home):
+    home.configure('[staging]\ndone_size = "1kB"')
+    loader, done = DailyLoader(Home(home.path), "dldr"), Home(home.path).trays("cme.1").done
+    for day in (2, 3):
+        home.drop(f"{day}.csv", hours(day))
+        home.run("collector", "fte", "cme", "ldr")
+        assert any(done.iterdir())
+        loader.pack_ahead()
+
+    assert not any(done.iterdir())
+    home.run()
+    assert home.query("select count(*), min(count) from resource_daily") == [(32, 24)]
