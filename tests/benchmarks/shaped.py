@@ -53,6 +53,8 @@ def late(folder, scale):
         held = np.random.default_rng(poll).random(len(rows)) < 0.01
         rows.filter(~held).write_csv(path)
         pl.concat([_text(next_day), rows.filter(held)]).write_csv(next_day)
+    for path in paths:
+        path.touch()  # files load in the order of their modification times
 
 
 def groups(folder, scale):
