@@ -42,7 +42,7 @@ def _admit(draft: Draft, tile: Tile, admitted: Admitted, unrelated: list[Tile]) 
     first = new.new_instants()
     touched = Scope.around(new)
     near = [other for other in draft.covering(READINGS, touched) if other not in unrelated]
-    near = [other for other in near if any(other.groups_in(touched))]
+    near = [o for o in near if o.may_share_metrics(tile) and any(o.groups_in(touched))]
     stored = _stored(near, new.where(first), touched) if near else None
     if first.all() and not stored:
         draft.add([tile])

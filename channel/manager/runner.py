@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from channel import parallel
 from channel.manager import components, health, kinds
@@ -96,7 +97,8 @@ class Runner:
             while turn := self._turn(stage.name, seen):
                 seen, early = turn
                 if early and isinstance(stage, DailyLoader):
-                    with parallel.one_thread():  # enough to fill the time that the others leave
+                    # One thread is enough to fill the time that the others leave.
+                    with parallel.one_thread() if self._backlog() else nullcontext():
                         stage.pack_ahead()
                 elif not stage.step():
                     with self._news:
@@ -129,8 +131,10 @@ class Runner:
         return None
 
     def _in_mid_hour(self) -> bool:
+        """Or the batch that ends the hour may be on its way."""
+        busy = self._workers - self._idle
         collectors = (stage for stage in self.stages if isinstance(stage, Collector))
-        return "collector" not in self._idle and any(stage.in_mid_hour for stage in collectors)
+        return "fte" in busy or ("collector" in busy and any(s.in_mid_hour for s in collectors))
 
     def _pace(self) -> None:
         """Hold the collector briefly while later stages catch up, so that they find its rows

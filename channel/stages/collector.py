@@ -166,7 +166,7 @@ class Collector(Stage):
                 for group, goes_on in batches.grouped(read, Calendar(plan.timezone)):
                     if not self.in_mid_hour:
                         self.pace()
-                    self.in_mid_hour = goes_on
+                    self.in_mid_hour |= goes_on
                     if declared := {m for one in group for m in one.counters} - {*plan.declared}:
                         plan = plans.declare(self.home, declared)
                     count = self._affordable(plan, [disk.cost(one.readings) for one in group])
@@ -175,7 +175,7 @@ class Collector(Stage):
                         break
                     while not self._load(plan, group[:count]):
                         continue
-                    worked = True
+                    worked, self.in_mid_hour = True, goes_on
                     if self.stopping.is_set() or count < len(group):
                         break
         self.in_mid_hour = False

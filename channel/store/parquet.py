@@ -7,6 +7,7 @@ The footer's key `channel` holds JSON:
     id       random, and the same for every copy of the file
     groups   for each row group: lowest key, highest key, first instant, last instant, rows
     blank    the columns that are null throughout, and need not be read
+    metrics  on readings of few metrics: those that have rows
     label    on staged files: the batch, the plan and the raw files behind them
 """
 
@@ -30,7 +31,7 @@ from channel.metrics.frame import Frame
 from channel.metrics.scope import EVERY_METRIC
 from channel.store import recent
 from channel.store.columns import from_arrow, no_rows, to_arrow
-from channel.store.tables import MARKS, SAMPLED, Table
+from channel.store.tables import MARKS, READINGS, SAMPLED, Table
 
 FORMAT = 1
 FOOTER_KEY = "channel"
@@ -62,6 +63,7 @@ class Footer:
     id: str
     groups: list[RowGroup]
     blank: list[str]
+    metrics: list[str] | None
     label: dict[str, Any]
 
 
@@ -70,7 +72,9 @@ def read_footer(source: pa.NativeFile | Path) -> Footer:
     about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
     check_format(about["format"])
     groups = [RowGroup(*group) for group in about["groups"]]
-    return Footer(metadata, about["id"], groups, about["blank"], about["label"])
+    return Footer(
+        metadata, about["id"], groups, about["blank"], about.get("metrics"), about["label"]
+    )
 
 
 def check_format(version: int) -> None:
@@ -115,6 +119,8 @@ def write(
             writer.write_table(rows.slice(start, stop - start), stop - start)
         about = {"format": FORMAT, "table": table.name, "id": tile_id, "groups": groups}
         about["blank"] = [field.name for field in table.columns if field.name not in frame.columns]
+        if table in READINGS and len(frame.metrics) <= _FEW_METRICS:
+            about["metrics"] = sorted(frame.metrics_used())
         writer.add_key_value_metadata({FOOTER_KEY: json.dumps(about | {"label": label or {}})})
     if table.read_soon and not packed:
         recent.keep(tile_id, frame.only(*(field.name for field in table.columns)))

@@ -86,6 +86,10 @@ class Tile:
             if codes[0] < codes[1] and scope.meets(codes, group.first, group.last):
                 yield number, codes
 
+    def may_share_metrics(self, other: "Tile") -> bool:
+        ours, theirs = self.footer.metrics, other.footer.metrics
+        return ours is None or theirs is None or not set(ours).isdisjoint(theirs)
+
     def frames(self, groups: Collection[int], columns: Collection[str] | None) -> list[Frame]:
         if not groups:
             return []
