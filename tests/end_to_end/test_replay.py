@@ -162,3 +162,12 @@ def test_a_new_time_zone_never_counts_a_sample_in_two_days(home):
 
     assert home.query("select day::varchar, count from resource_daily") == [("2025-03-03", 2)]
     assert home.value("select sum(count) from resource_hourly") == 2
+
+
+def test_a_correction_finds_its_reading_after_the_metric_has_changed_kind(home):
+    home.load(long_csv("2025-03-02T10:00:00Z,r,m,1", "2025-03-02T10:05:00Z,r,m,2"), "first.csv")
+    home.configure(COUNTER)
+    home.load(long_csv("2025-03-02T10:00:00Z,r,m,1", "2025-03-02T10:05:00Z,r,m,7"), "again.csv")
+
+    assert home.query("select value from readings order by timestamp") == [(1,), (7,)]
+    assert home.query("select repeated, replaced from files where name = 'again.csv'") == [(1, 1)]
