@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from channel import tuning
 from channel.engine import kinds, marks
 from channel.engine.legs import Legs
 from channel.metrics import runs
@@ -31,6 +32,10 @@ def rerun(legs: Legs, batches: Sequence[Scope]) -> Scope:
     while due.any():
         waiting = np.flatnonzero(due)
         first = waiting[runs.starts_of(route.marks.resource[waiting])]
+        if len(first) > tuning.MATRIX_ROWS // 8 and due[first + 1].any():
+            # Resources that are ahead wait for the rest, or the same files would be read again.
+            start, end = route.marks.time[first], route.marks.time[first + 1]
+            first = first[start <= np.median(start + (end - start) // 2)]
         whose, after = route.marks.resource[first], first + 1
         final, fresh = route.is_last[after], route.was_last[first]
         differs, reached = legs.run(route.legs(first), since[whose], final, fresh)

@@ -31,9 +31,9 @@ from channel.spool.commit import Commit
 from channel.spool.parcels import Shard
 from channel.store import parquet, recent
 from channel.store.tables import READINGS, SAMPLED, Table
-from channel.units import DAY
+from channel.units import DAY, HOUR
 
-_FEW_DAYS = 4
+_FEW_STRETCHES = 4
 _FEW_RESOURCES = 512
 _FEW_EACH = 8  # rows for a resource
 _NAME = re.compile(r"(-?\d+)_(-?\d+)_(\d+)_s(\d+)of(\d+)_(p?)[0-9a-f]+\.parquet")
@@ -226,9 +226,12 @@ def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
     first, last = frame.span
     starts = table.partition_starts(frame.time, first, last)
     if table in READINGS and first // DAY < last // DAY and len(frame) > tuning.TILE_ROWS // 8:
-        # A few late rows must not make a big tile look as if it covered their day too.
-        days = np.unique(frame.periods(lambda time: time // DAY)[1])
-        starts = days * DAY if len(days) <= _FEW_DAYS else starts
+        # A few late rows must not make a big tile look as if it covered their time too.
+        hours = np.unique(frame.periods(lambda time: time // HOUR)[1])
+        days = runs.changes(hours * HOUR // DAY)
+        for begins in (days, days | runs.changes(hours - np.arange(len(hours)))):
+            if np.count_nonzero(begins) <= _FEW_STRETCHES:
+                starts = hours[begins] * HOUR
     if len(starts) == 1:
         yield frame
         return
