@@ -38,8 +38,8 @@ def load(channel: Path, work: Path, options: list[str], home: Path, cold: bool =
     return timed([channel, "run", *options], home)
 
 
-def one_day(options, work: Path, scratch: Path, cold: bool) -> list[Cost]:
-    job = partial(load, options.channel, work, [], cold=cold)
+def one_day(options, work: Path, scratch: Path) -> list[Cost]:
+    job = partial(load, options.channel, work, [], cold=True)
     return [in_fresh_folder(job, scratch) for _ in range(options.runs)]
 
 
@@ -53,11 +53,11 @@ def more_days(work: Path, count: int, folder: Path) -> Path:
 def days(options, work: Path, scratch: Path) -> list[bool]:
     more_days(work, options.days, scratch / "days")
     # Many days do not fit in memory, so one day is read from the disk too, around each lap.
-    home, short, long = scratch / "home", one_day(options, work, scratch, cold=True), []
+    home, short, long = scratch / "home", one_day(options, work, scratch), []
     for _ in range(options.runs):
         shutil.rmtree(home, ignore_errors=True)
         long.append(load(options.channel, scratch / "days", [], home, cold=True))
-        short += one_day(options, work, scratch, cold=True)
+        short += one_day(options, work, scratch)
     one, many = report("one day", short), report(f"{options.days} days", long)
     ratio, growth = many.seconds / one.seconds, many.mib / one.mib
     shutil.rmtree(scratch / "days")
@@ -82,13 +82,13 @@ def late_reading(options, work: Path, scratch: Path, home: Path) -> bool:
             text = path.read_bytes().replace(_date(0).encode(), _date(number).encode())
             (home / "staging/do" / path.name).write_bytes(text)
         timed([options.channel, "run"], home)
-    lates = []
-    for number in range(options.runs):
-        row = f"{_date(number)}T10:01:00Z,site000-rtr00/Gi0/{number},utilization,99"
+    lates, whole = [], []
+    for number in range(3 * options.runs):
+        row = f"{_date(number % options.days)}T10:01:00Z,site000-rtr00/Gi0/{number},utilization,99"
         (home / "staging/do/late.csv").write_text(f"timestamp,resource,metric,value\n{row}\n")
         lates.append(timed([options.channel, "run"], home))
-    late = report("late row", lates).seconds
-    share = late / report("a day", one_day(options, work, scratch, cold=False)).seconds
+        whole.append(in_fresh_folder(partial(load, options.channel, work, []), scratch))
+    share = report("late row", lates).seconds / report("a day", whole).seconds
     stored = max(options.days, options.stored)
     return verdict(share < MAX_LATE_SHARE, f"{share:.2f} of a day's load, with {stored} stored")
 

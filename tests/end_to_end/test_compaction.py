@@ -90,3 +90,13 @@ def test_a_backlog_keeps_to_the_limit_on_used_files(home):
     assert not any(done.iterdir())
     home.run()
     assert home.query("select count(*), min(count) from resource_daily") == [(32, 24)]
+
+
+def test_late_rows_do_not_stretch_the_tile_of_their_batch(home):
+    for name, text in ("late", hours(2, [1])), ("pm", hours(2, [22, 23])), ("am", hours(3, [0])):
+        home.drop(f"{name}.csv", text)
+    home.run("collector", "fte", "cme")
+
+    tiles = (pq.ParquetFile(path).read() for path in (home.store / "readings").rglob("*.parquet"))
+    held = [sorted({instant.hour for instant in tile["timestamp"].to_pylist()}) for tile in tiles]
+    assert sorted(held) == [[0], [1], [22, 23]]
