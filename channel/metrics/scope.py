@@ -160,6 +160,10 @@ class Scope:
         start, end = self._earliest
         return bool((start.take(resource) <= first).all() and (end.take(resource) > last).all())
 
+    def covers_series(self, frame: Frame, resource: Ints) -> bool:
+        """Whether `covers` holds for each series, given the code here of its resource."""
+        return self.covers(resource, frame.time.take(frame.starts), frame.time.take(frame.lasts))
+
     def holds(self, resource: Ints, time: Ints) -> Flags:
         """Which rows are inside. A resource's code may be -1, for a name that is not here."""
         if len(self) == np.count_nonzero(np.diff(self._offsets)):
@@ -177,9 +181,7 @@ class Scope:
         if frame.resources.equals(self.resources) and self.covers_all(*frame.span):
             return frame
         resource = codes_in(frame.resources, self.resources).take(frame.series.resource)
-        if self.covers(resource, frame.time.take(frame.starts), frame.time.take(frame.lasts)):
-            return frame
-        return frame.where(self.contains(frame))
+        return frame if self.covers_series(frame, resource) else frame.where(self.contains(frame))
 
     def contains(self, frame: Frame) -> Flags:
         return self.holds(

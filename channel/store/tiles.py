@@ -215,7 +215,7 @@ def _inside(frame: Frame, scope: Scope, span: tuple[int, int], first: int, last:
     codes = np.where(codes < 0, -1, codes + span[0]).astype(np.int32)[known[0] : known[-1] + 1]
     low, high = skipped + int(known[0]), skipped + int(known[-1]) + 1
     frame = frame.of_resources(low, high).renamed(scope.resources, codes, low)
-    if scope.covers(codes, first, last):
+    if scope.covers(codes, first, last) or scope.covers_series(frame, frame.series.resource):
         return frame
     return frame.where(scope.holds(frame.resource, frame.time))
 
