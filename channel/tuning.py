@@ -23,6 +23,9 @@ SLICE_ROWS = 2_700_000
 # From this many rows, it pays to check whether regular polls can be handled as a matrix.
 MATRIX_ROWS = 10_000
 
+# With more legs than this to run again, resources that are ahead wait for the others.
+IN_STEP_ROWS = 1_250
+
 # Small files are merged once a partition has this many.
 MERGE_FILES = 32
 

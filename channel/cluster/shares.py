@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from channel import tuning
-from channel.formats import RawFile
+from channel.formats.raw_file import Glimpse, RawFile
 from channel.intake.arrivals import Arrival
 from channel.metrics.calendar import Calendar
 from channel.plan.model import Plan
 
-# About the bytes of a reading in a raw file. It sizes a task to one batch.
-_RAW_BYTES = 48
+# For a file that gives no glimpse.
+_BYTES_PER_READING = 48
 
 
 class Share(NamedTuple):
@@ -22,11 +22,14 @@ class Share(NamedTuple):
 
 
 def cut(found: Sequence[Arrival], plan: Plan) -> Iterator[Share]:
-    """Cuts fall between hours where they can, so that each hour is summarised once."""
+    """About a batch each. Cuts fall between hours where they can, so that each hour is summarised
+    once."""
     sizes = np.cumsum([0, *(arrival.status.st_size for arrival in found)])
     start = 0
     while start < len(found):
-        fitting = int(sizes.searchsorted(sizes[start] + tuning.BATCH_ROWS * _RAW_BYTES, "right"))
+        seen = _glimpse(found[start], plan)
+        room = tuning.BATCH_ROWS * (seen.bytes_per_reading if seen else _BYTES_PER_READING)
+        fitting = int(sizes.searchsorted(sizes[start] + room, "right"))
         stop = min(max(fitting - 1, start + 1), start + tuning.BATCH_FILES)
         better = _hour_start(found, (start + stop - 1) // 2, stop, plan)
         yield Share(found[start : better or stop], bool(better))
@@ -44,5 +47,9 @@ def _hour_start(found: Sequence[Arrival], low: int, high: int, plan: Plan) -> in
 
 
 def _hour_of(arrival: Arrival, plan: Plan) -> int | None:
-    time = RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone).first_time()
-    return None if time is None else int(Calendar(plan.timezone).hour(np.array([time]))[0])
+    seen = _glimpse(arrival, plan)
+    return int(Calendar(plan.timezone).hour(np.array([seen.first_time]))[0]) if seen else None
+
+
+def _glimpse(arrival: Arrival, plan: Plan) -> Glimpse | None:
+    return RawFile(arrival.path, plan.source_rule(arrival.name), plan.timezone).glimpse()

@@ -32,7 +32,7 @@ def rerun(legs: Legs, batches: Sequence[Scope]) -> Scope:
     while due.any():
         waiting = np.flatnonzero(due)
         first = waiting[runs.starts_of(route.marks.resource[waiting])]
-        if len(first) > tuning.MATRIX_ROWS // 8 and due[first + 1].any():
+        if len(first) > tuning.IN_STEP_ROWS and due[first + 1].any():
             # Resources that are ahead wait for the rest, or the same files would be read again.
             start, end = route.marks.time[first], route.marks.time[first + 1]
             first = first[start <= np.median(start + (end - start) // 2)]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,11 @@ LOOKED_UP = 1 << 19
 
 _PARTS_SHOWN = 10
 _GLIMPSE = 4096  # bytes
+
+
+class Glimpse(NamedTuple):
+    first_time: int
+    bytes_per_reading: float
 
 
 class RawFile:
@@ -77,13 +83,14 @@ class RawFile:
             )
             raise RefusedFileError(f"No row can be loaded ({rejected:,} set aside). {fault}")
 
-    def first_time(self) -> int | None:
-        """A quick guess at when the readings begin, from the first lines of plain text."""
+    def glimpse(self) -> Glimpse | None:
+        """A quick guess at what the file holds, from the first lines of plain text."""
         with suppress(Exception), self.path.open("rb") as file:  # a full reading reports any fault
             lines = file.read(_GLIMPSE).rpartition(b"\n")[0]
             begun = Begun(Content(partial(BytesIO, lines), len(lines), Allowance(len(lines))))
             reader = dispatch.reader(begun, self.path.name, self._context(0))
-            return int(next(filter(len, reader)).time[0])
+            found = list(filter(len, reader))
+            return Glimpse(int(found[0].time[0]), len(lines) / sum(map(len, found)))
         return None
 
     def texts(self, lines: Ints, parts: Ints | int = 0) -> pa.StringArray:

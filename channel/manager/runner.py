@@ -122,7 +122,7 @@ class Runner:
                 ahead = self._workers - {name, "alerter", *self._readers}
                 early = name in ("dldr", *self._readers) and not ahead <= self._idle
                 # Likewise, hours that several batches add to are best taken whole.
-                early |= name.startswith("cme.") and self._in_mid_hour()
+                early |= name.startswith("cme.") and self._hour_is_unfinished()
                 if name not in self._idle and not early:
                     return self._commits, False
                 if name == "dldr" and early and seen < self._commits:
@@ -130,8 +130,8 @@ class Runner:
                 self._news.wait()
         return None
 
-    def _in_mid_hour(self) -> bool:
-        """Or the batch that ends the hour may be on its way."""
+    def _hour_is_unfinished(self) -> bool:
+        """Whether the collector is in mid-hour, or the fte may hold the hour's last batch."""
         busy = self._workers - self._idle
         collectors = (stage for stage in self.stages if isinstance(stage, Collector))
         return "fte" in busy or ("collector" in busy and any(s.in_mid_hour for s in collectors))

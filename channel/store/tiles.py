@@ -20,6 +20,7 @@ import numpy as np
 import pyarrow as pa
 
 from channel import tuning
+from channel.arrays import Ints
 from channel.durable import begin_sync
 from channel.errors import ChannelError
 from channel.metrics import runs
@@ -225,13 +226,10 @@ def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
         return
     first, last = frame.span
     starts = table.partition_starts(frame.time, first, last)
+    # A few late rows must not make a big tile look as if it covered their day too.
     if table in READINGS and first // DAY < last // DAY and len(frame) > tuning.TILE_ROWS // 8:
-        # A few late rows must not make a big tile look as if it covered their time too.
-        hours = np.unique(frame.periods(lambda time: time // HOUR)[1])
-        days = runs.changes(hours * HOUR // DAY)
-        for begins in (days, days | runs.changes(hours - np.arange(len(hours)))):
-            if np.count_nonzero(begins) <= _FEW_STRETCHES:
-                starts = hours[begins] * HOUR
+        stretches = _stretch_starts(frame)
+        starts = stretches if len(stretches) <= _FEW_STRETCHES else starts
     if len(starts) == 1:
         yield frame
         return
@@ -240,6 +238,14 @@ def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
     order, firsts = runs.grouped(partition)
     for own in np.split(order, firsts[1:]):
         yield frame.take(runs.rows_of(heads[own], lengths[own]))
+
+
+def _stretch_starts(frame: Frame) -> Ints:
+    """The first hour of each UTC day that has rows, and after each gap if those are few."""
+    hours = np.unique(frame.periods(lambda time: time // HOUR)[1])
+    new_day = runs.changes(hours * HOUR // DAY)
+    new_stretch = new_day | runs.changes(hours - np.arange(len(hours)))
+    return hours[new_stretch if np.count_nonzero(new_stretch) <= _FEW_STRETCHES else new_day] * HOUR
 
 
 def _described(
