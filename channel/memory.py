@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_BIG = 1 << 20  # bytes
 
 
 def reuse() -> None:
@@ -29,9 +28,8 @@ def give_back() -> None:
 
 
 def uncache(path: Path) -> None:
-    """Tell the system that a file will not be read again. A big one's pages then go to our next
-    work, where otherwise they would crowd the store out of memory."""
-    with suppress(OSError):  # it is only a hint
-        if hasattr(os, "posix_fadvise") and path.stat().st_size > _BIG:
-            with path.open("rb", buffering=0) as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    """Tell the system that a file will not be read again. Its pages then go to our next work,
+    where otherwise they would crowd the store out of memory."""
+    if hasattr(os, "posix_fadvise"):
+        with suppress(OSError), path.open("rb", buffering=0) as file:  # it is only a hint
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -62,7 +62,8 @@ def _read(delivery: Delivery) -> bool:
         if not is_ready(arrival):
             return False
         delivery.read()
-        memory.uncache(arrival.path)
+        if arrival.status.st_size >= _SMALL_BYTES:
+            memory.uncache(arrival.path)
         return identity(arrival.path.stat()) == identity(arrival.status)
     except FileNotFoundError:
         return False

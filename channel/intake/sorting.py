@@ -19,6 +19,10 @@ Parts = dict[tuple[Shard, Table], Frame]
 
 _STORED = ("value", "exact", "file", "part")
 
+# Polls are moved a few at a time: about what the processor's cache holds, if that gives each series
+# a run of rows that is worth writing.
+_CACHED, _RUN = 1 << 17, 64
+
 
 class Sorter:
     """Regular polls have the very same key columns batch after batch, so their order is kept."""
@@ -68,14 +72,27 @@ class _Stack:
         }
 
     def cut(self, polls: Sequence[Frame]) -> Parts:
-        time = _matrix([poll.time for poll in polls])
-        columns = {name: _matrix([poll[name] for poll in polls]) for name in polls[0].columns}
+        time = self._sorted([poll.time for poll in polls])
+        columns = {name: self._sorted([poll[name] for poll in polls]) for name in polls[0].columns}
         return {
-            place: self._outlines[place]
-            .timed(_rows(time, order))
-            .plus(**{name: _rows(matrix, order) for name, matrix in columns.items()})
-            for place, order in self.orders.items()
+            place: outline.timed(time[at]).plus(**{name: c[at] for name, c in columns.items()})
+            for at, (place, outline) in enumerate(self._outlines.items())
         }
+
+    def _sorted(self, column: Sequence[Array]) -> list[Array]:
+        """For each order: each series' rows from the first poll, then the second, and so on."""
+        rows = [o.time.reshape(len(o.starts), o.series.width) for o in self.orders.values()]
+        if all(poll.strides == (0,) for poll in column):  # each is a single value broadcast
+            values = np.concatenate([poll[:1] for poll in column])
+            return [np.tile(np.repeat(values, own.shape[1]), len(own)) for own in rows]
+        kind = np.result_type(*{poll.dtype for poll in column})
+        results = [np.empty((len(own), len(column), own.shape[1]), kind) for own in rows]
+        step = max(_RUN // max(own.shape[1] for own in rows), _CACHED // len(column[0]), 1)
+        for start in range(0, len(column), step):
+            polls = np.stack(column[start : start + step])
+            for own, result in zip(rows, results, strict=True):
+                result[:, start : start + step] = polls.take(own, axis=1).swapaxes(0, 1)
+        return [result.ravel() for result in results]
 
 
 def _of_any(plan: Plan, frames: Sequence[Frame], subchannels: int) -> Parts:
@@ -125,21 +142,6 @@ def _of_gapped(plan: Plan, polls: Sequence[Frame], subchannels: int) -> Parts:
         return order.with_rows(series, time, dict(zip(polls[0].columns, columns, strict=True)))
 
     return {place: rows(order) for place, order in _orders(plan, everyone, subchannels)}
-
-
-def _rows(matrix: Array, order: Frame) -> Array:
-    """Each series' rows from the first poll, then from the second, and so on."""
-    shape = len(order.starts), order.series.width
-    if matrix.ndim == 1:
-        return np.tile(np.repeat(matrix, shape[1]), shape[0])
-    return matrix[order.time.reshape(shape)].transpose(0, 2, 1).ravel()
-
-
-def _matrix(columns: Sequence[Array]) -> Array:
-    """The columns side by side, or only one row if each is a single value broadcast."""
-    if all(column.strides == (0,) for column in columns):
-        return np.concatenate([column[:1] for column in columns])
-    return np.stack(columns).T
 
 
 def _orders(
