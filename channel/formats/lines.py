@@ -17,7 +17,7 @@ MAX_LINE_BYTES = 4 << 20
 # A quote that is still open after this many lines is a mistake, not a cell with line breaks.
 MAX_LINES_IN_ROW = 100
 
-_CACHED = 1 << 19  # bytes that stay in the processor's cache through two passes
+CACHED = 1 << 19  # bytes that stay in the processor's cache through a few passes
 
 _LF, _CR, _QUOTE = b'\n\r"'
 
@@ -115,8 +115,8 @@ def in_stretches(blocks: Iterator[Block], size: int) -> Iterator[tuple[bytes, in
     held, missing = b"", size
     for text, end, _ in blocks:
         data, ends = np.frombuffer(text, np.uint8, 0 if _QUOTE in text else end), []
-        for start in range(0, len(data), _CACHED):
-            feeds = data[start : start + _CACHED] == _LF
+        for start in range(0, len(data), CACHED):
+            feeds = data[start : start + CACHED] == _LF
             if (count := int(np.count_nonzero(feeds))) >= missing:
                 ends += (np.flatnonzero(feeds)[missing - 1 :: size] + start + 1).tolist()
             missing = (missing - count - 1) % size + 1

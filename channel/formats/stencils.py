@@ -140,12 +140,12 @@ class Stencils:
         """Note the columns of unquoted text, and make a stencil of those that have come before."""
         if len(columns[0]) < _LEAST_ROWS or len(columns) < 2:
             return
+        widths = np.diff(text_offsets(columns[0]))
+        leading = len(columns) > 2 and bool(widths.min() == widths.max() > 0)
         with self._lock:
             for mark, earlier in self._seen:
                 if mark != separator or len(earlier) != len(columns):
                     continue
-                widths = np.diff(text_offsets(columns[0]))
-                leading = len(columns) > 2 and bool(widths.min() == widths.max() > 0)
                 pairs = zip(columns[leading:-1], earlier[leading:-1], strict=True)
                 if steady := [new for new, _ in takewhile(lambda p: p[0].equals(p[1]), pairs)]:
                     stencil = _Stencil(separator, len(columns), leading, steady)

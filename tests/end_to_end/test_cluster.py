@@ -106,6 +106,20 @@ def test_a_backlog_is_cut_between_hours_where_the_files_show_them(
     assert means == [(5.5,), (17.5,), (29.5,), (41.5,)]
 
 
+@pytest.mark.parametrize("resource", ["r1", "r" * 200], ids=["short", "long"])
+def test_a_task_holds_a_batch_of_readings_however_long_their_lines(
+    home, cluster, monkeypatch, resource
+):
+    monkeypatch.setattr(tuning, "BATCH_ROWS", 30)
+    for hour in range(6):
+        rows = (f"2025-03-02T{hour:02d}:{minute:02d}Z,{resource},m,1" for minute in range(0, 60, 5))
+        home.drop(f"{hour}.csv", long_csv(*rows))
+    home.run("collector", "--scheduler", cluster.address)
+
+    batches = (home.staging / "output").iterdir()
+    assert [pq.read_metadata(path).num_rows for path in batches] == [24, 24, 24]
+
+
 def test_the_collector_alone_does_not_wait_for_later_stages(home, cluster, monkeypatch):
     monkeypatch.setattr(tuning, "BATCH_FILES", 1)
     monkeypatch.setattr("channel.cluster.stages._PATIENCE", 1e6)

@@ -92,6 +92,18 @@ def test_a_backlog_keeps_to_the_limit_on_used_files(home):
     assert home.query("select count(*), min(count) from resource_daily") == [(32, 24)]
 
 
+def test_a_backlog_with_late_rows_in_every_file_is_worked_through_once(home, monkeypatch):
+    monkeypatch.setattr(tuning, "BATCH_ROWS", 64)
+    home.load(hours(2, [0]))
+    for hour in range(1, 9):
+        home.drop(f"{hour}.csv", hours(3, [hour]) + hours(2, [hour]).partition("\n")[2])
+    home.run()
+
+    assert len({path.name[:10] for path in (home.staging / "cme.1/done").iterdir()}) > 3
+    assert len(list((home.staging / "ldr/done").glob("*-covered-*"))) == 2  # one from each run
+    assert home.query("select sum(count) from resource_daily") == [(17 * len(RESOURCES),)]
+
+
 def test_late_rows_do_not_stretch_the_tile_of_their_batch(home):
     for name, text in ("late", hours(2, [1])), ("pm", hours(2, [22, 23])), ("am", hours(3, [0])):
         home.drop(f"{name}.csv", text)

@@ -17,9 +17,11 @@ def rows_of(text, separator, width):
     return columns and [list(row) for row in zip(*(c.to_pylist() for c in columns), strict=True)]
 
 
+@pytest.mark.parametrize("block", [5, 1000])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.parametrize("separator", ",;\t")
-def test_cells_are_those_of_the_csv_module(separator, ending):
+def test_cells_are_those_of_the_csv_module(separator, ending, block, monkeypatch):
+    monkeypatch.setattr(plain, "CACHED", block)
     rng = random.Random(separator + ending)
     for _ in range(500):
         width = rng.randint(2, 4)
