@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain
 from typing import Protocol, TypeVar
 
 T = TypeVar("T")
@@ -17,6 +18,8 @@ _MOST_THREADS = 8
 
 class Cluster(Protocol):
     def stream(self, work: Callable[[T], R], items: Iterable[T]) -> Generator[R]: ...
+
+    def collect(self, work: Callable[[T], list[R]], items: Iterable[T]) -> list[R]: ...
 
 
 cluster: Cluster | None = None  # set while a command is connected to one
@@ -37,6 +40,11 @@ def scatter(work: Callable[[T], R], items: Iterable[T]) -> Generator[R]:
     """Results in order, from the cluster if there is one. The work must change nothing in memory,
     and nothing on disk but new files aside, since it may be done elsewhere and more than once."""
     return cluster.stream(work, items) if cluster else stream(work, items)
+
+
+def collect(work: Callable[[T], list[R]], items: Iterable[T]) -> list[R]:
+    """As `scatter`, for results that are short lists: all of them, joined."""
+    return cluster.collect(work, items) if cluster else [*chain.from_iterable(stream(work, items))]
 
 
 def threads() -> int:

@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
+from functools import partial, wraps
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -20,6 +20,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _PATIENCE = 20  # seconds, for the scheduler to answer and for a worker to join
+# Dask spends about a fifth of a slice's time on each task.
+_BUNDLE = 5
 _AGAIN = "Nothing is lost: run again when the cluster is back, or without --scheduler."
 _LOST = f"The Dask scheduler went away or cancelled a task. {_AGAIN}"
 
@@ -122,6 +124,19 @@ class Cluster:
                 yield self.result(ahead.popleft())
         finally:
             self.cancel(ahead)
+
+    def collect(self, work: Callable[[T], list[R]], items: Iterable[T]) -> list[R]:
+        """Several items go in one task, but fewer near the end, so that workers finish together."""
+        left, bundles, threads = deque(items), [], self.threads().total() or 1
+        while left:
+            size = min(-(-len(left) // (threads + 1)), _BUNDLE)
+            bundles.append([left.popleft() for _ in range(size)])
+
+        @wraps(work)
+        def of_all(bundle: list[T]) -> list[R]:
+            return [result for item in bundle for result in work(item)]
+
+        return [result for results in self.stream(of_all, bundles) for result in results]
 
     def cancel(self, futures: Collection["Future[Any]"]) -> None:
         for future in futures:

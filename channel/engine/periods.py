@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +79,7 @@ def _replace(draft: Draft, plan: Plan, changed: Scope, kind: _Kind) -> None:
     }
     instants = changed.mapped(calendar.day, calendar.day_end)
     jobs = slices.of(draft.covering(kind.sources, instants), instants, calendar.day)
-    new = list(chain.from_iterable(parallel.scatter(work.daily, jobs)))
+    new = parallel.collect(work.daily, jobs)
     draft.delete(kind.summaries, dates["day"])
     draft.replace(kind.published["day"], dates["day"], new)
 
@@ -90,7 +90,7 @@ def _replace(draft: Draft, plan: Plan, changed: Scope, kind: _Kind) -> None:
         (found, {length: dates[length].part(*ends) for length in _LONGER})
         for ends in pairwise(accumulate(sizes, initial=0))
     )
-    new = list(chain.from_iterable(parallel.scatter(work.longer, parts)))
+    new = parallel.collect(work.longer, parts)
     for length in _LONGER:
         table = kind.published[length]
         draft.replace(table, dates[length], [tile for tile in new if tile.table is table])

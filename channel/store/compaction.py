@@ -69,11 +69,11 @@ def merge_tiles(draft: Draft, chosen: list[Tile], packed: bool) -> None:
 
     everything = Scope.between(keys_in(old), end=NEVER + 1)
     # Every column is read, sorted and encoded, which takes twice the usual memory.
-    new = list(parallel.scatter(rewritten, slices.by_resource(old, everything, effort=2)))
+    new = parallel.collect(rewritten, slices.by_resource(old, everything, effort=2))
     for tile in old:
         memory.uncache(tile.path)  # it may live on in a done/ folder
     draft.drop(old)
-    draft.add(tile for written in new for tile in written)
+    draft.add(new)
 
 
 def keys_in(found: Sequence[Tile]) -> pa.StringArray:
