@@ -9,6 +9,12 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+# As docs/cluster.md advises.
+SETTINGS = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",
+}
+
 
 class Cluster:
     def __init__(self, folder):
@@ -85,7 +91,9 @@ class Cluster:
     def _start(self, role, *options):
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *options, *local]
-        return subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL)
+        return subprocess.Popen(
+            command, cwd=self.folder, env=os.environ | SETTINGS, stderr=subprocess.DEVNULL
+        )
 
 
 @contextmanager
