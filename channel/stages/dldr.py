@@ -154,9 +154,9 @@ class DailyLoader(InnerStage):
             return False
         recent.forget()  # the days are summarised, and merging needs the room
         snapshot = Snapshot(self.home)
-        for listed in observe(self.home, lambda: [snapshot.listed(table) for table in STORED]):
-            if not self._merge(compaction.due(listed, memory["newest"])):
-                return True
+        tables = observe(self.home, lambda: [snapshot.listed(table) for table in STORED])
+        if not self._merge(job for own in tables for job in compaction.due(own, memory["newest"])):
+            return True
         with Commit(self.home, self.name) as commit:
             commit.remember(memory | {"compact": True})
             self.finish(commit)
