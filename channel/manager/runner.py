@@ -123,6 +123,9 @@ class Runner:
                 early = name in ("dldr", *self._readers) and not ahead <= self._idle
                 # Likewise, hours that several batches add to are best taken whole.
                 early |= name.startswith("cme.") and self._hour_is_unfinished()
+                # A look for more files can wait too, unless an outer stage may bring some.
+                if name == "collector" and seen and not self._outer:
+                    early = not ahead - {"dldr"} <= self._idle
                 if name not in self._idle and not early:
                     return self._commits, False
                 if name == "dldr" and early and seen < self._commits:

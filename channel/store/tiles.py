@@ -192,7 +192,8 @@ def pieces(tiles: Sequence[Tile], scope: Scope, columns: Collection[str] | None)
             found = [_inside(frame, scope, (0, len(scope.resources)), tile.first, tile.last)]
         else:
             groups = [tile.footer.groups[number] for number in spans]
-            is_late = tile.packed and len(spans) == 1 and len(scope.resources) <= _FEW_RESOURCES
+            is_few = len(spans) == 1 and len(scope.resources) <= _FEW_RESOURCES
+            is_late = is_few and (tile.packed or tile.table in SAMPLED)
             frames = (
                 [tile.revisited(min(spans), columns)] if is_late else tile.frames(spans, columns)
             )
