@@ -117,15 +117,7 @@ class Runner:
         and whether it is too early for the daily loader to do more than pack."""
         with self._news:
             while not self._stopping.is_set() and not self._workers <= self._idle:
-                # The daily loader goes late, or it would work out each day many times over.
-                # What reads the store goes after it.
-                ahead = self._workers - {name, "alerter", *self._readers}
-                early = name in ("dldr", *self._readers) and not ahead <= self._idle
-                # Likewise, hours that several batches add to are best taken whole.
-                early |= name.startswith("cme.") and self._hour_is_unfinished()
-                # A look for more files can wait too, unless an outer stage may bring some.
-                if name == "collector" and seen and not self._outer:
-                    early = not ahead - {"dldr"} <= self._idle
+                early = self._is_early(name, is_first=not seen)
                 if name not in self._idle and not early:
                     return self._commits, False
                 if name == "dldr" and early and seen < self._commits:
@@ -133,11 +125,18 @@ class Runner:
                 self._news.wait()
         return None
 
-    def _hour_is_unfinished(self) -> bool:
-        """Whether the collector is in mid-hour, or the fte may hold the hour's last batch."""
-        busy = self._workers - self._idle
-        collectors = (stage for stage in self.stages if isinstance(stage, Collector))
-        return "fte" in busy or ("collector" in busy and any(s.in_mid_hour for s in collectors))
+    def _is_early(self, name: str, is_first: bool) -> bool:
+        """Whether a stage does better to wait for the others."""
+        busy = self._workers - self._idle - {name, "alerter", *self._readers}
+        if name == "collector":
+            # A look for more files can wait, unless an outer stage may bring some.
+            return not is_first and not self._outer and bool(busy - {"dldr"})
+        if name.startswith("cme."):
+            # Hours that several batches add to are best taken whole. The fte may hold the last.
+            collectors = (stage for stage in self.stages if isinstance(stage, Collector))
+            return "fte" in busy or ("collector" in busy and any(s.in_mid_hour for s in collectors))
+        # The daily loader would work out each day many times over. Readers go after it.
+        return name in ("dldr", *self._readers) and bool(busy)
 
     def _pace(self) -> None:
         """Hold the collector briefly while later stages catch up, so that they find its rows

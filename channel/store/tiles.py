@@ -229,8 +229,7 @@ def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
     starts = table.partition_starts(frame.time, first, last)
     # A few late rows must not make a big tile look as if it covered their day too.
     if table in READINGS and first // DAY < last // DAY and len(frame) > tuning.TILE_ROWS // 8:
-        stretches = _stretch_starts(frame)
-        starts = stretches if len(stretches) <= _FEW_STRETCHES else starts
+        starts = next((s for s in _stretches(frame) if len(s) <= _FEW_STRETCHES), starts)
     if len(starts) == 1:
         yield frame
         return
@@ -241,12 +240,12 @@ def _by_partition(table: Table, frame: Frame) -> Iterator[Frame]:
         yield frame.take(runs.rows_of(heads[own], lengths[own]))
 
 
-def _stretch_starts(frame: Frame) -> Ints:
-    """The first hour of each UTC day that has rows, and after each gap if those are few."""
+def _stretches(frame: Frame) -> tuple[Ints, Ints]:
+    """The first hours with rows: after each gap or UTC midnight, and after each midnight alone."""
     hours = np.unique(frame.periods(lambda time: time // HOUR)[1])
     new_day = runs.changes(hours * HOUR // DAY)
     new_stretch = new_day | runs.changes(hours - np.arange(len(hours)))
-    return hours[new_stretch if np.count_nonzero(new_stretch) <= _FEW_STRETCHES else new_day] * HOUR
+    return hours[new_stretch] * HOUR, hours[new_day] * HOUR
 
 
 def _described(
