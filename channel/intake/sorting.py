@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -113,6 +114,12 @@ def _of_gapped(plan: Plan, polls: Sequence[Frame], subchannels: int) -> Parts:
     size = len(resources) * len(metrics)
     if not count <= size * len(polls) <= 2 * count:
         return {}
+    slots = np.arange(size, dtype=np.int32)
+    everyone = Frame(resources, metrics, *np.divmod(slots, len(metrics)), slots)
+    orders = dict(_orders(plan, everyone, subchannels))
+    place_of = np.empty(size, np.intp)
+    place_of[np.concatenate([order.time for order in orders.values()])] = slots
+
     filled = np.zeros((len(polls), size), bool)
     sources = [[poll.time, *(poll[name] for name in polls[0].columns)] for poll in polls]
     kinds_of = (np.result_type(*{c.dtype for c in column}) for column in zip(*sources, strict=True))
@@ -121,27 +128,29 @@ def _of_gapped(plan: Plan, polls: Sequence[Frame], subchannels: int) -> Parts:
         own_resources, own_metrics = resource_codes[number], metric_codes[number]
         assert own_resources is not None
         assert own_metrics is not None
-        slots = np.multiply(own_resources, len(metrics), dtype=np.intp).take(poll.resource)
-        slots += own_metrics.take(poll.metric)
-        filled[number][slots] = True
+        keys = np.multiply(own_resources, len(metrics), dtype=np.intp).take(poll.resource)
+        keys += own_metrics.take(poll.metric)
+        places = place_of.take(keys)
+        filled[number][places] = True
         if np.count_nonzero(filled[number]) < len(poll):
             return {}
         for matrix, column in zip(matrices, sources[number], strict=True):
-            matrix[number][slots] = column
+            if column.strides == (0,):
+                matrix[number] = column[0]
+            else:
+                matrix[number][places] = column
 
-    lengths = filled.sum(axis=0)
-    used = np.flatnonzero(lengths)
-    resource, metric = np.divmod(used.astype(np.int32), len(metrics))
-    everyone = Frame(resources, metrics, resource, metric, used)
-
-    def rows(order: Frame) -> Frame:
-        slots = used.take(order.time)
-        present = filled.T[slots]
-        time, *columns = (matrix.T[slots][present] for matrix in matrices)
-        series = order.series.resized(lengths.take(slots))
+    def rows(order: Frame, own: slice) -> Frame:
+        present, lengths = np.ascontiguousarray(filled[:, own].T), filled[:, own].sum(axis=0)
+        time, *columns = (matrix[:, own].T[present] for matrix in matrices)
+        used = np.flatnonzero(lengths)
+        series = order.series.take(used).resized(lengths.take(used))
         return order.with_rows(series, time, dict(zip(polls[0].columns, columns, strict=True)))
 
-    return {place: rows(order) for place, order in _orders(plan, everyone, subchannels)}
+    edges = pairwise(accumulate(map(len, orders.values()), initial=0))
+    return {
+        at: rows(order, slice(*own)) for (at, order), own in zip(orders.items(), edges, strict=True)
+    }
 
 
 def _orders(
