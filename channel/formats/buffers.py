@@ -47,6 +47,11 @@ def text_parts(cells: pa.StringArray) -> tuple[Ints, Array]:
     return offsets - start if start else offsets, text
 
 
+def is_coded(column: pa.Array) -> bool:
+    """Whether it is text held as its distinct cells and an index into them."""
+    return isinstance(column, pa.DictionaryArray)
+
+
 def as_text(column: pa.Array) -> pa.StringArray:
     """Any column as text, with nulls as empty cells."""
     cells = column if column.type == pa.string() else column.cast(pa.string())
@@ -86,6 +91,20 @@ def distinct(column: pa.Array) -> tuple[pa.Array, Ints]:
     """The distinct values of a column without nulls, and each row's index among them."""
     encoded = column.dictionary_encode()
     return encoded.dictionary, to_numpy(encoded.indices, np.int32)
+
+
+def in_use(values: pa.Array, index: Ints) -> tuple[pa.Array, Ints]:
+    """The values that the index points to, and the index into those alone, as int32."""
+    used = np.zeros(len(values), bool)
+    used[index.astype(np.intp, copy=False)] = True
+    if used.all():
+        return values, index.astype(np.int32, copy=False)
+    renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
+    return take(values, np.flatnonzero(used)), renumbered.take(index)
+
+
+def distinct_text(column: pa.Array) -> tuple[pa.StringArray, Ints]:
+    return distinct(column if is_coded(column) else as_text(column))
 
 
 def cast_pieces(cells: pa.Array, to: pa.DataType) -> Iterator[tuple[slice, pa.Array | None]]:

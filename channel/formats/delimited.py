@@ -15,6 +15,7 @@ from channel.arrays import Ints
 from channel.errors import RefusedFileError
 from channel.formats import plain, vocabulary
 from channel.formats.buffers import (
+    as_text,
     join,
     matching,
     take,
@@ -32,7 +33,7 @@ from channel.formats.lines import (
     split_lines,
     whole_lines,
 )
-from channel.formats.stencils import Stencils
+from channel.formats.names import KeyMemo
 from channel.formats.table import Header, Rows, rejects
 from channel.plan.model import Source
 
@@ -47,11 +48,9 @@ _SADF_BREAK = re.compile(
 
 
 class Delimited:
-    def __init__(
-        self, blocks: Callable[[], Iterator[bytes]], rule: Source, stencils: Stencils
-    ) -> None:
+    def __init__(self, blocks: Callable[[], Iterator[bytes]], rule: Source, memo: KeyMemo) -> None:
         self._blocks = blocks
-        self._stencils = stencils
+        self._memo = memo
         self._rule = rule
         self._whole: list[Rows] | None = None  # kept when the file is one block
         self.facts = {"format": "csv", "encoding": rule.encoding or "utf-8"}
@@ -70,7 +69,7 @@ class Delimited:
         check_utf8(block, 1)
         heading = find_heading(block, self._rule)
         above = len(block[: heading.size].splitlines())
-        cutter = _Cutter(heading.separator, heading.header, above + 1, self._stencils)
+        cutter = _Cutter(heading.separator, heading.header, above + 1, self._memo)
         if heading.header.names[:3] == vocabulary.SADF and "[...]" in heading.header.names[-1]:
             raise RefusedFileError(
                 "The file has all activities on one line. Run sadf -d without -h."
@@ -97,8 +96,8 @@ class Delimited:
 class _Cutter:
     """Cuts successive blocks into cells, and keeps count of their lines."""
 
-    def __init__(self, separator: str, header: Header, line: int, stencils: Stencils) -> None:
-        self._stencils = stencils
+    def __init__(self, separator: str, header: Header, line: int, memo: KeyMemo) -> None:
+        self._stencils, self._lookup = memo.stencils, memo.lookup
         self._separator = separator
         self._header = header
         self._is_sadf = header.names[:3] == vocabulary.SADF
@@ -122,10 +121,7 @@ class _Cutter:
             self._header = _with_each_cpu(self._header, block[start:end].partition(b"\n")[0])
         text, first, width = memoryview(block)[start:end], self.line, len(self._header.names)
         quoted = block.find(b'"', start, end) >= 0
-        if not quoted and (known := self._stencils.cut(text, self._separator, width, self._plain)):
-            return self._line_by_line(list(known))
         if not quoted and (columns := self._plain(text, width)):
-            self._stencils.learn(columns, self._separator)
             return self._line_by_line(columns)
 
         columns, misfits = _parse(text, self._separator, width, quoted)
@@ -144,17 +140,26 @@ class _Cutter:
         rows = Rows(self._header, columns, lines, lambda at: _at(records, at - first), unclosed)
         return self._without(rows, misfits) if misfits else rows
 
-    def _plain(self, text: memoryview, width: int) -> list[pa.StringArray] | None:
-        return plain.columns(text, self._separator, width)
+    def _plain(self, text: memoryview, width: int) -> list[pa.Array] | None:
+        """The columns of plain text, by the quickest way that fits it."""
+        text, separator = plain.ended(text), self._separator
+        if known := self._stencils.cut(text, separator, width):
+            return list(known)
+        columns = self._lookup.cut(text, separator, width)
+        if not columns and (columns := plain.columns(text, separator, width)):
+            self._lookup.learn(columns, separator, len(text))
+        if columns:
+            self._stencils.learn(columns, separator)
+        return columns
 
-    def _line_by_line(self, columns: list[pa.StringArray]) -> Rows:
+    def _line_by_line(self, columns: list[pa.Array]) -> Rows:
         first = self.line
         self.line += len(columns[0])
         lines = _numbered(first, self.line)
         return Rows(self._header, columns, lines, lambda at: self._joined(columns, at - first))
 
-    def _joined(self, columns: list[pa.StringArray], places: Ints) -> pa.StringArray:
-        return join(*(take(column, places) for column in columns), separator=self._separator)
+    def _joined(self, columns: list[pa.Array], places: Ints) -> pa.StringArray:
+        return join(*(as_text(take(c, places)) for c in columns), separator=self._separator)
 
     def _without(self, rows: Rows, misfits: list[tuple[int, int]]) -> Rows:
         """The rows less the lines that have another number of cells, which are set aside."""
@@ -175,7 +180,7 @@ class _Cutter:
 
 def _poll_size(stretches: list[Rows]) -> int:
     """How many rows at the start have the same first cell: a poll's, if that is the time."""
-    cells = next((rows.columns[0] for rows in stretches if len(rows)), None)
+    cells = next((rows.cells(0) for rows in stretches if len(rows)), None)
     return max(int(np.argmax(to_flags(pc.not_equal(cells, cells[0])))), 1) if cells else 1
 
 

@@ -98,4 +98,4 @@ def reader(begun: Begun, name: str, context: Context) -> Reader:
             f"The file's [[source]] rule has format = {found!r}. "
             f"The formats are {', '.join(FORMATS)}."
         )
-    return TableReader(Delimited(begun.blocks, rule, context.memo.stencils), context)
+    return TableReader(Delimited(begun.blocks, rule, context.memo), context)

@@ -240,7 +240,7 @@ def _from_cells(layout: Layout, rule: Source, stretches: Iterable[Rows]) -> Layo
     states: Counter[int] = Counter()
     for rows in stretches:
         for at in layout.undecided:
-            column = rows.columns[at]
+            column = rows.cells(at)
             if pa.types.is_timestamp(column.type):
                 texts[at] += len(column)
                 times[at] += len(column)

@@ -2,7 +2,6 @@
 
 import threading
 import unicodedata
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -12,11 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Flags, Ints, to_arrow, to_numpy
+from channel.arrays import Flags, Ints, to_arrow
 from channel.formats.buffers import (
-    as_text,
     blank,
     distinct,
+    distinct_text,
+    in_use,
+    is_coded,
     join,
     matching,
     take,
@@ -25,6 +26,7 @@ from channel.formats.buffers import (
     text_parts,
     tidy,
 )
+from channel.formats.lookup import Lookup
 from channel.formats.stencils import Stencils
 
 _EXTENSIONS = frozenset(
@@ -39,7 +41,6 @@ _MEMO_ENTRIES = 16
 _MEMO_BYTES = 32 << 20
 # Fewer rows than this are encoded in less time than it takes to look them up.
 _MEMO_MIN_ROWS = 16
-_MANY_NAMES = 1_000
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,7 @@ class Names:
 
     def only(self, rows: Ints) -> "Names":
         """These rows, and no name that none of them has."""
-        index = self.index.take(rows)
-        used = np.zeros(len(self.names), bool)
-        used[index.astype(np.intp)] = True
-        if used.all():
-            return Names(self.names, index)
-        renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
-        return Names(take(self.names, np.flatnonzero(used)), renumbered.take(index))
+        return Names(*in_use(self.names, self.index.take(rows)))
 
 
 @dataclass(eq=False)
@@ -73,13 +68,12 @@ class KeyMemo:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._entries: list[_Entry] = []  # the latest first; replaced, never changed
-        self._counts: deque[int] = deque(maxlen=2)  # of the last long lists of names
-        self._vocabulary: pa.StringArray | None = None
         self.stencils = Stencils()
+        self.lookup = Lookup()
 
     def names(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
         """What `read_names` gives, as the same object for the same columns."""
-        if len(columns[0]) < _MEMO_MIN_ROWS:
+        if len(columns[0]) < _MEMO_MIN_ROWS or is_coded(columns[0]):
             return read_names(columns, labels)
         for entry in self._entries:
             alike = entry.labels == labels and len(entry.columns) == len(columns)
@@ -90,7 +84,7 @@ class KeyMemo:
                 break
         else:
             size = sum(column.get_total_buffer_size() for column in columns)
-            entry = _Entry(columns, labels, self._read(columns, labels), size)
+            entry = _Entry(columns, labels, read_names(columns, labels), size)
         with self._lock:
             entries = [entry, *(e for e in self._entries if e is not entry)][:_MEMO_ENTRIES]
             while sum(e.size for e in entries[2:]) > _MEMO_BYTES:
@@ -98,33 +92,10 @@ class KeyMemo:
             self._entries = entries
         return entry.names
 
-    def _read(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None) -> Names:
-        """Polls that list the same names in another order share one list, which saves uniting
-        theirs. It may hold names that a poll lacks."""
-        known, cells = self._vocabulary, columns[0]
-        is_single = len(columns) == 1 and cells.type == pa.string() and len(cells) >= _MANY_NAMES
-        if is_single and known is not None and _has(known, cells):
-            index = pc.index_in(cells, known)
-            if not index.null_count:
-                return Names(known, to_numpy(index, np.int32))
-            self._vocabulary = None
-            self._counts.clear()
-        names = read_names(columns, labels)
-        if is_single and len(names.names) >= _MANY_NAMES and names.missing is None:
-            self._counts.append(len(names.names))
-            if self._counts.count(len(names.names)) == 2:
-                self._vocabulary = names.names
-        return names
-
-
-def _has(known: pa.StringArray, cells: pa.StringArray) -> bool:
-    """Whether the cells are enough to repay hashing the known names, and begin with one."""
-    return len(cells) >= len(known) and pc.index(known, cells[0]).as_py() >= 0
-
 
 def read_names(columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
     """The columns' cells joined by "/", or with labels as `k=v,k=v` less the empty cells."""
-    parts = [_clean(*distinct(as_text(column))) for column in columns]
+    parts = [_clean(*distinct_text(column)) for column in columns]
     if len(parts) == 1:
         names, index = parts[0]
         offsets = text_offsets(names)

@@ -7,17 +7,24 @@ import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Array, Ints, to_arrow
-from channel.formats.buffers import pick, text_from
+from channel.formats.buffers import pick, text_from, text_parts
 from channel.formats.lines import CACHED
 
 _LF, _CR = b"\n\r"
 
 
+def ended(text: memoryview) -> memoryview:
+    """The text with an end to its last line, like that of its first."""
+    if text[-1] == _LF:
+        return text
+    both = text[-1] != _CR and b"\r\n" in bytes(text[:4096])
+    return memoryview(b"".join((text, b"\r\n" if both else b"\n")))
+
+
 def columns(text: memoryview, separator: str, width: int) -> list[pa.StringArray] | None:
-    """The columns of text that has no quotes, or None unless it is plain."""
-    if width < 2 or not separator.isascii() or not text:
+    """The columns of whole lines that have no quotes, or None unless they are plain."""
+    if width < 2 or not separator.isascii():
         return None
-    text = text if text[-1] == _LF else memoryview(bytes(text) + b"\n")
     offsets, marks = _cut(np.frombuffer(text, np.uint8), ord(separator))
     ending = b"\r\n" if bytes(text[-2:]) == b"\r\n" else b"\n"
     line = separator.encode() * (width - 1) + ending
@@ -29,6 +36,22 @@ def columns(text: memoryview, separator: str, width: int) -> list[pa.StringArray
     pieces = text_from(offsets, text)
     firsts = np.arange(0, len(pieces), step, dtype=np.int32)
     return [pick(pieces, to_arrow(firsts + 2 * at)) for at in range(width)]
+
+
+def reach(data: Array, feeds: Ints, width: int) -> int:
+    """How far past each line feed to take the last `width` cells of lines, for `ends`."""
+    if width > 1:
+        return 1
+    return -int(data[-2] == _CR and (data[feeds - 1] == _CR).all())
+
+
+def ends(tails: pa.StringArray, separator: str, width: int) -> list[pa.StringArray] | None:
+    """The last `width` columns, from the lines' tails, or None unless those are plain."""
+    data = text_parts(tails)[1]
+    if width > 1:
+        return columns(data.data, separator, width)
+    is_plain = data.min(initial=255) > _CR and not np.count_nonzero(data == ord(separator))
+    return [tails] if is_plain else None
 
 
 def _cut(data: Array, separator: int) -> tuple[Ints, bytes]:

@@ -5,7 +5,7 @@ checking that those cells are unchanged takes a third of the time that parsing t
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import takewhile
@@ -14,7 +14,16 @@ import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Array, Ints, to_arrow
-from channel.formats.buffers import join, pick, text_from, text_offsets, text_parts
+from channel.formats import plain
+from channel.formats.buffers import (
+    as_text,
+    is_coded,
+    join,
+    pick,
+    text_from,
+    text_offsets,
+    text_parts,
+)
 from channel.formats.lines import line_feeds
 
 Columns = Sequence[pa.StringArray]
@@ -54,9 +63,7 @@ class _Stencil:
         lines = np.arange(0, 4 * len(self.middles), 4, dtype=np.int32)
         return to_arrow(lines + 1), to_arrow(lines + 2)
 
-    def cut(
-        self, text: memoryview, parse: Callable[[memoryview, int], Columns | None]
-    ) -> Columns | None:
+    def cut(self, text: memoryview) -> Columns | None:
         """The columns of unquoted text, or None unless every line fits."""
         mark, count = self.separator.encode(), len(self.steady[0])
         start = bytes(text[:4096])
@@ -70,13 +77,12 @@ class _Stencil:
 
         # Each line in four pieces: its leading cell, its steady cells, the rest, and its end.
         rest = self.width - self.leading - len(self.steady)
-        returns = data[-2] == ord("\r") and bool((data[feeds - 1] == ord("\r")).all())
         offsets = np.empty(4 * count + 1, np.int32)
         offsets[0] = 0
         np.add(feeds, 1, out=offsets[4::4])
         np.add(offsets[:-1:4], head, out=offsets[1::4])
         np.add(offsets[1::4], self._lengths, out=offsets[2::4])
-        np.add(feeds, 1 if rest > 1 else -int(returns), out=offsets[3::4])
+        np.add(feeds, plain.reach(data, feeds, rest), out=offsets[3::4])
         if np.count_nonzero(offsets[2::4] > offsets[3::4]):
             return None
         pieces = text_from(offsets, text)
@@ -86,12 +92,9 @@ class _Stencil:
 
         first = [_fixed_width(data, offsets[:-1:4], head)] if self.leading else []
         heads = [cells[:1] if _same(cells[1:], cells[:-1]) else cells for cells in first]
-        expected = [(cells, mark, 0) for cells in heads + [tails] * (rest == 1)]
-        expected += [(cells, b"\r", 0) for cells in heads]
-        expected.append((tails, b"\r", count if returns and rest > 1 else 0))
-        if any(np.count_nonzero(text_parts(cells)[1] == b[0]) != n for cells, b, n in expected):
+        if not all(plain.ends(cells, self.separator, 1) for cells in heads):
             return None
-        last = [tails] if rest == 1 else parse(text_parts(tails)[1].data, rest)
+        last = plain.ends(tails, self.separator, rest)
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None
 
 
@@ -121,17 +124,10 @@ class Stencils:
         self._stencils: list[_Stencil] = []  # these lists are replaced, never changed
         self._seen: list[tuple[str, Columns]] = []
 
-    def cut(
-        self,
-        text: memoryview,
-        separator: str,
-        width: int,
-        parse: Callable[[memoryview, int], Columns | None],
-    ) -> Columns | None:
-        """`parse` gives the columns of text of a given width, or None if a line has another."""
+    def cut(self, text: memoryview, separator: str, width: int) -> Columns | None:
         for stencil in self._stencils:
             if (stencil.separator, stencil.width) == (separator, width) and (
-                columns := stencil.cut(text, parse)
+                columns := stencil.cut(text)
             ):
                 return columns
         return None
@@ -140,7 +136,8 @@ class Stencils:
         """Note the columns of unquoted text, and make a stencil of those that have come before."""
         if len(columns[0]) < _LEAST_ROWS or len(columns) < 2:
             return
-        widths = np.diff(text_offsets(columns[0]))
+        first = columns[0]
+        widths = np.diff(text_offsets(first.dictionary if is_coded(first) else first))
         leading = len(columns) > 2 and bool(widths.min() == widths.max() > 0)
         with self._lock:
             for mark, earlier in self._seen:
@@ -148,8 +145,8 @@ class Stencils:
                     continue
                 pairs = zip(columns[leading:-1], earlier[leading:-1], strict=True)
                 if steady := [new for new, _ in takewhile(lambda p: p[0].equals(p[1]), pairs)]:
-                    stencil = _Stencil(separator, len(columns), leading, steady)
+                    stencil = _Stencil(separator, len(columns), leading, list(map(as_text, steady)))
                     self._stencils = [stencil, *self._stencils][:_KEPT]
                     return
-            size = sum(column.nbytes for column in columns)
+            size = sum(column.get_total_buffer_size() for column in columns)
             self._seen = [(separator, columns), *self._seen][: min(_KEPT, _KEPT_BYTES // size + 1)]

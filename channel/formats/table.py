@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from channel.arrays import Ints, to_arrow, to_numpy
 from channel.errors import RefusedFileError
+from channel.formats.buffers import as_text, is_coded
 from channel.formats.readings import REJECTS
 
 MAX_COLUMNS = 20_000
@@ -31,7 +32,8 @@ class Header:
 
 @dataclass(frozen=True)
 class Rows:
-    """A stretch of a table. Text columns are valid UTF-8; other columns keep their type."""
+    """A stretch of a table. Text columns are valid UTF-8, and may be coded as dictionaries.
+    Other columns keep their type."""
 
     header: Header
     columns: list[pa.Array]
@@ -42,6 +44,11 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def cells(self, column: int) -> pa.Array:
+        """A column, not coded."""
+        cells = self.columns[column]
+        return as_text(cells) if is_coded(cells) else cells
 
     def pieces(self, size: int) -> Iterator["Rows"]:
         if len(self) <= size:

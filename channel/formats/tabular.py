@@ -98,7 +98,7 @@ class _Section:
         self._decimal = DecimalMark(
             rule.decimal,
             table.point_is_decimal,
-            lambda: (rows.columns[at] for rows in whole() for at in layout.values),
+            lambda: (rows.cells(at) for rows in whole() for at in layout.values),
         )
         self._repeated_hour: RepeatedHour | None = None
 
@@ -176,7 +176,7 @@ class _Section:
 
     def _numbers(self, rows: Rows, sieve: Sieve) -> Numbers:
         """The value cells, row by row. A bad cell is set aside and the rest of its row loads."""
-        columns = [rows.columns[at] for at in self.layout.values]
+        columns = [rows.cells(at) for at in self.layout.values]
         mark = self._decimal.for_cells(columns)
         parsed = [parse_numbers(column, mark) for column in columns]
         for at, column, numbers in zip(self.layout.values, columns, parsed, strict=True):

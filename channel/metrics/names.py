@@ -40,18 +40,22 @@ def unite(
 
     The codes are None for a list that is the union already. `in_order` says that each is sorted.
     """
-    distinct = list({id(names): names for names in lists}.values())
-    first = distinct[0]
-    if in_order and all(names.equals(first) for names in distinct[1:]):
-        return first, [None] * len(lists)
+    distinct: list[pa.StringArray] = []
+    places: dict[int, int] = {}  # of each list, or of an equal one just before it
+    for names in lists:
+        if id(names) not in places:
+            if not distinct or not names.equals(distinct[-1]):
+                distinct.append(names)
+            places[id(names)] = len(distinct) - 1
+    if in_order and len(distinct) == 1:
+        return distinct[0], [None] * len(lists)
     encoded = pa.concat_arrays(distinct).dictionary_encode()
     order = pc.sort_indices(encoded.dictionary).to_numpy()
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order))
     cuts = np.cumsum([len(names) for names in distinct[:-1]], dtype=np.int64)
     parts = np.split(rank[encoded.indices.to_numpy()], cuts)
-    codes = {id(names): part for names, part in zip(distinct, parts, strict=True)}
-    return encoded.dictionary.take(order), [codes[id(names)] for names in lists]
+    return encoded.dictionary.take(order), [parts[places[id(names)]] for names in lists]
 
 
 def which(names: pa.StringArray, test: Callable[[str], bool]) -> Flags:

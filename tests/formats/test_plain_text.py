@@ -13,7 +13,7 @@ DAMAGE = [",", ";", "\t", "\r", "\n", "\r\n", "\0", ""]
 
 
 def rows_of(text, separator, width):
-    columns = plain.columns(memoryview(text.encode()), separator, width)
+    columns = plain.columns(plain.ended(memoryview(text.encode())), separator, width)
     return columns and [list(row) for row in zip(*(c.to_pylist() for c in columns), strict=True)]
 
 

@@ -2,10 +2,11 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from channel.errors import RefusedFileError
-from channel.formats import KeyMemo, RawFile, content, delimited, plain
+from channel.formats import KeyMemo, RawFile, content, delimited, lexicon, lookup, plain
 from channel.plan.model import Source
 
 LAYOUTS = {
@@ -27,10 +28,10 @@ def poll(rng, layout, minute, ending):
     return ending.join([header, *rows, ""])
 
 
-def contents(path, memo):
+def contents(path, memo, zone="UTC"):
     rows, rejects, empty = [], [], 0
     try:
-        chunks = list(RawFile(path, Source(), "UTC", memo))
+        chunks = list(RawFile(path, Source(), zone, memo))
     except RefusedFileError as error:
         return str(error)
     for chunk in chunks:
@@ -76,3 +77,90 @@ def test_a_file_of_many_polls_reads_the_same_in_stretches(tmp_path, monkeypatch,
             patch.setattr(delimited, "_STRETCH_LINES", rng.choice([600, 1300]))
             assert contents(path, KeyMemo()) == whole
         assert len(whole[0]) > 8000
+
+
+SHUFFLED = LAYOUTS | {
+    "tabs": ("timestamp\tresource\tmetric\tvalue", "{time}\tr{n}\tm{m}\t{value}"),
+    "long names": ("timestamp,resource,metric,value", "{time},é{n:055},m{m},{value}"),
+    "a value among keys": ("timestamp,in,resource,out", "{time},{value},r{n}-{m},{n}"),
+    "labels": ("timestamp;host;slot;dir;in", "{time};h{n};s{m};x;{value}"),
+    "date and clock": ("date,time,resource,in", "25/10/2026,02:{second:02}:00,r{n}-{m},{value}"),
+}
+
+
+def shuffled_poll(rng, layout, minute, ending):
+    """With jittered times, missing rows, and resources that come and go."""
+    header, row = SHUFFLED[layout]
+    rows = [
+        row.format(
+            time=f"2026-03-02T10:{minute % 60:02}:{n % 7:02}Z",
+            second=n % 7,
+            n=n,
+            m=m,
+            value=rng.choice(["", "7", "12.25", "123456"]),
+        )
+        for n in range(minute, minute + 300)
+        for m in range(2)
+    ]
+    return ending.join([header, *rng.sample(rows, 580)]) + ending * rng.randrange(2)
+
+
+@pytest.fixture
+def looked_up(monkeypatch):
+    """Small polls are treated as big ones are. Gives what each look-up made of its text."""
+    results, cut = [], lookup.Lookup.cut
+    monkeypatch.setattr(lookup.Lookup, "cut", lambda *a: results.append(cut(*a)) or results[-1])
+    sizes = {"_LEAST_BYTES": 1, "_PROBE_BYTES": 1500, "_BLOCK_BYTES": 7000, "_FEW_CELLS": 100}
+    for name, size in (sizes | {"_MOST_CELLS": 350, "_MOST_SETBACKS": 1}).items():
+        monkeypatch.setattr(lookup, name, size)
+    return results
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("layout", SHUFFLED)
+def test_shuffled_polls_read_the_same_after_others(tmp_path, looked_up, layout, ending):
+    rng, memo, path = random.Random(layout + ending), KeyMemo(), tmp_path / "poll.csv"
+    for minute in range(60):
+        text = shuffled_poll(rng, layout, minute, ending)
+        if minute % 3 == 2:
+            at = rng.randrange(100, len(text))
+            damage = rng.choice([*DAMAGE, "\0", "\t", ";", "x" * 70, f"\n{SHUFFLED[layout][0]}\n"])
+            text = text[:at] + damage + text[at + rng.randrange(2) :]
+        path.write_bytes(text.encode())
+        zone = "Europe/Paris"  # where the clocks go back over the date and clock above
+        assert contents(path, memo, zone) == contents(path, KeyMemo(), zone), minute
+    assert sum(map(bool, looked_up)) > 20
+
+
+def test_a_file_of_many_shuffled_polls_reads_the_same_in_stretches(
+    tmp_path, monkeypatch, looked_up
+):
+    rng, path = random.Random(1), tmp_path / "polls.csv"
+    first, *later = (shuffled_poll(rng, "long", minute, "\n").strip() for minute in range(20))
+    path.write_text("\n".join([first, *(text.partition("\n")[2] for text in later)]))
+    whole = contents(path, KeyMemo())
+    monkeypatch.setattr(content, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(delimited, "_STRETCH_LINES", 1300)
+    assert contents(path, KeyMemo()) == whole
+    assert len(whole[0]) > 8000
+    assert sum(map(bool, looked_up)) > 5
+
+
+@pytest.mark.parametrize("factor", [0, 2**48], ids=["all alike", "in clusters"])
+def test_names_that_hash_alike_stay_apart(tmp_path, monkeypatch, looked_up, factor):
+    monkeypatch.setattr(lexicon, "_FACTORS", np.full(8, factor, np.uint64))
+    rng, memo, path = random.Random(2), KeyMemo(), tmp_path / "poll.csv"
+    monkeypatch.setattr(lexicon, "_MOST_PROBES", 400 if factor else 32)
+    for minute in range(5):
+        path.write_text(shuffled_poll(rng, "long", minute, "\n"))
+        assert contents(path, memo) == contents(path, KeyMemo())
+    assert any(looked_up) == bool(factor)
+
+
+def test_a_name_that_a_poll_lacks_is_not_among_its_names(tmp_path, looked_up):
+    rng, memo, path = random.Random(3), KeyMemo(), tmp_path / "poll.csv"
+    for minute in range(10):
+        path.write_text(shuffled_poll(rng, "long", minute, "\n").replace(",\n", ",1\n"))
+        (chunk,) = RawFile(path, Source(), "UTC", memo)
+        assert set(chunk.resource.tolist()) == set(range(len(chunk.resources)))
+    assert looked_up[-1]
