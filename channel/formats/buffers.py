@@ -52,6 +52,19 @@ def is_coded(column: pa.Array) -> bool:
     return isinstance(column, pa.DictionaryArray)
 
 
+def coded(cells: pa.StringArray, index: Ints) -> pa.DictionaryArray:
+    """A column of these cells, less any that the index does not point to."""
+    cells, index = in_use(cells, index)
+    return pa.DictionaryArray.from_arrays(to_arrow(index), cells, safe=False)
+
+
+def are_equal(one: pa.Array, other: pa.Array) -> bool:
+    """Whether two columns are the same, and held the same way."""
+    if is_coded(one) and is_coded(other) and not one.indices.equals(other.indices):
+        return False  # found far sooner than in their dictionaries
+    return one is other or bool(one.equals(other))
+
+
 def as_text(column: pa.Array) -> pa.StringArray:
     """Any column as text, with nulls as empty cells."""
     cells = column if column.type == pa.string() else column.cast(pa.string())

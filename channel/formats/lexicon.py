@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
-from channel.arrays import Array, Flags, Ints, Wholes, to_arrow, to_numpy
-from channel.formats.buffers import distinct, in_use, text_array, text_from
+from channel.arrays import Array, Flags, Ints, Wholes, to_numpy
+from channel.formats.buffers import distinct, text_array, text_from
 
 WIDEST = 64  # bytes
 
@@ -88,11 +88,6 @@ class Lexicon:
         if not _enter(words, first, slots):
             return None
         return Lexicon(self.separator, cells, words, slots), index + known
-
-    def column(self, codes: Ints) -> pa.DictionaryArray:
-        """The cells that have these codes, with no others in the dictionary."""
-        cells, index = in_use(self.cells, codes)
-        return pa.DictionaryArray.from_arrays(to_arrow(index), cells, safe=False)
 
     def _differs(self, codes: Ints, words: Wholes) -> Flags:
         unequal = self.words.take(codes, 0, mode="clip") != words

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from channel.arrays import Array, Ints, to_arrow
 from channel.formats import plain
-from channel.formats.buffers import pick, text_from, text_offsets
+from channel.formats.buffers import coded, pick, text_from, text_offsets
 from channel.formats.lexicon import WIDEST, Lexicon, words_at
 from channel.formats.lines import CACHED, line_feeds
 
@@ -114,8 +114,8 @@ class _Search:
         offsets[2::2] += plain.reach(data, offsets[2::2], rest)
         places = to_arrow(np.arange(1, len(offsets), 2, dtype=np.int32))
         last = plain.ends(pick(text_from(offsets, text), places), self._form.separator, rest)
-        coded = zip(self.lexicons, self._codes, strict=True)
-        return last and [*(one.column(np.concatenate(codes)) for one, codes in coded), *last]
+        keys = zip(self.lexicons, self._codes, strict=True)
+        return last and [*(coded(one.cells, np.concatenate(codes)) for one, codes in keys), *last]
 
     def _past_keys(self, block: Array, feeds: Ints) -> Ints | None:
         """Code the key cells of some lines, and give where the rest of each starts."""

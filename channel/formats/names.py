@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 
 from channel.arrays import Flags, Ints, to_arrow
 from channel.formats.buffers import (
+    are_equal,
     blank,
     distinct,
     distinct_text,
     in_use,
-    is_coded,
     join,
     matching,
     take,
@@ -73,13 +73,11 @@ class KeyMemo:
 
     def names(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
         """What `read_names` gives, as the same object for the same columns."""
-        if len(columns[0]) < _MEMO_MIN_ROWS or is_coded(columns[0]):
+        if len(columns[0]) < _MEMO_MIN_ROWS:
             return read_names(columns, labels)
         for entry in self._entries:
             alike = entry.labels == labels and len(entry.columns) == len(columns)
-            if alike and all(
-                a is b or a.equals(b) for a, b in zip(entry.columns, columns, strict=True)
-            ):
+            if alike and all(map(are_equal, entry.columns, columns)):
                 entry.columns = columns  # a stencil gives these very objects again
                 break
         else:

@@ -16,6 +16,7 @@ import pyarrow as pa
 from channel.arrays import Array, Ints, to_arrow
 from channel.formats import plain
 from channel.formats.buffers import (
+    are_equal,
     as_text,
     is_coded,
     join,
@@ -144,7 +145,7 @@ class Stencils:
                 if mark != separator or len(earlier) != len(columns):
                     continue
                 pairs = zip(columns[leading:-1], earlier[leading:-1], strict=True)
-                if steady := [new for new, _ in takewhile(lambda p: p[0].equals(p[1]), pairs)]:
+                if steady := [new for new, _ in takewhile(lambda p: are_equal(*p), pairs)]:
                     stencil = _Stencil(separator, len(columns), leading, list(map(as_text, steady)))
                     self._stencils = [stencil, *self._stencils][:_KEPT]
                     return

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from channel.arrays import Ints, to_arrow, to_numpy
 from channel.errors import RefusedFileError
-from channel.formats.buffers import as_text, is_coded
+from channel.formats.buffers import as_text, coded, is_coded
 from channel.formats.readings import REJECTS
 
 MAX_COLUMNS = 20_000
@@ -59,7 +59,7 @@ class Rows:
             to_numpy(remaining["line"].combine_chunks(), np.int64) if remaining else self.lines[:0]
         )
         for start in range(0, len(self), size):
-            columns = [column.slice(start, size) for column in self.columns]
+            columns = [_alone(column.slice(start, size)) for column in self.columns]
             lines, malformed = self.lines[start : start + size], remaining
             if remaining and start + size < len(self):
                 above = int(np.searchsorted(malformed_lines, lines[-1]))
@@ -68,6 +68,11 @@ class Rows:
             yield Rows(
                 self.header, columns, lines, self.texts, malformed, 0 if start else self.empty
             )
+
+
+def _alone(part: pa.Array) -> pa.Array:
+    """Part of a column, without the other parts' cells in its dictionary."""
+    return coded(part.dictionary, to_numpy(part.indices, np.int32)) if is_coded(part) else part
 
 
 class Table(Protocol):

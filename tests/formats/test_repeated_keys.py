@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from channel.errors import RefusedFileError
-from channel.formats import KeyMemo, RawFile, content, delimited, lexicon, lookup, plain
+from channel.formats import KeyMemo, RawFile, content, delimited, lexicon, lookup, plain, tabular
 from channel.plan.model import Source
 
 LAYOUTS = {
@@ -157,10 +157,22 @@ def test_names_that_hash_alike_stay_apart(tmp_path, monkeypatch, looked_up, fact
     assert any(looked_up) == bool(factor)
 
 
-def test_a_name_that_a_poll_lacks_is_not_among_its_names(tmp_path, looked_up):
+def test_a_name_that_a_piece_lacks_is_not_among_its_names(tmp_path, monkeypatch, looked_up):
+    monkeypatch.setattr(tabular, "MAX_CELLS", 300)
     rng, memo, path = random.Random(3), KeyMemo(), tmp_path / "poll.csv"
     for minute in range(10):
         path.write_text(shuffled_poll(rng, "long", minute, "\n").replace(",\n", ",1\n"))
-        (chunk,) = RawFile(path, Source(), "UTC", memo)
-        assert set(chunk.resource.tolist()) == set(range(len(chunk.resources)))
+        for chunk in RawFile(path, Source(), "UTC", memo):
+            assert set(chunk.resource.tolist()) == set(range(len(chunk.resources)))
     assert looked_up[-1]
+
+
+def test_looked_up_polls_in_one_order_share_their_keys(tmp_path, looked_up):
+    """Times of several widths fit no stencil."""
+    memo, path, chunks = KeyMemo(), tmp_path / "poll.csv", []
+    for minute in range(10, 14):
+        rows = (f"2026-03-02T10:{minute}:00.{n}Z,r{n},m,1\n" for n in range(600))
+        path.write_text("timestamp,resource,metric,value\n" + "".join(rows))
+        chunks += RawFile(path, Source(), "UTC", memo)
+    assert looked_up[-1]
+    assert chunks[-1].resource is chunks[-2].resource
