@@ -1,7 +1,6 @@
-"""Cutting a poll by looking up its key cells among those of earlier polls.
+"""Cutting a shuffled poll by looking up its key cells among those of earlier polls.
 
-This serves where no stencil fits, as when rows are shuffled or some are missing. It never makes
-text of the keys, and takes two thirds of the time that cutting and encoding them would.
+That is quicker than making text of the keys and encoding it, unless they come in runs.
 """
 
 from collections.abc import Sequence
@@ -12,17 +11,17 @@ import pyarrow as pa
 
 from channel.arrays import Array, Ints, to_arrow
 from channel.formats import plain
-from channel.formats.buffers import coded, pick, text_from, text_offsets
+from channel.formats.buffers import coded, distinct, pick, text_from, text_offsets
 from channel.formats.lexicon import WIDEST, Lexicon, words_at
 from channel.formats.lines import CACHED, line_feeds
 
 _LEAST_BYTES = 1 << 20  # less text is parsed as quickly
 _PROBE_BYTES = 1 << 16  # enough to meet most of a poll's times, so that the rest are found
 _BLOCK_BYTES = 4 * CACHED
-# Fewer cells than this are not worth keeping, and may be times, which do not come again.
 _FEW_CELLS, _MOST_CELLS = 1 << 10, 1 << 18
 _MOST_KEYS, _MOST_FORMS = 8, 4
 _MOST_SETBACKS = 6
+_SAMPLE = 600  # rows
 _NUMERALS = frozenset("0123456789+-.,eE% ")
 
 
@@ -70,9 +69,12 @@ class Lookup:
             return
         firsts = [column[0].as_py() for column in columns[:-1][:_MOST_KEYS]]
         keys = [at for at, cell in enumerate(firsts) if not _NUMERALS.issuperset(cell)]
-        lengths = [np.diff(text_offsets(c)) for c in columns[: max(keys, default=-1) + 1]]
+        leading = columns[: max(keys, default=-1) + 1]
+        if not leading or any(map(_is_in_runs, leading)):
+            return
+        lengths = [np.diff(text_offsets(column)) for column in leading]
         widths = [max(1 << int(own.max()).bit_length(), 8) for own in lengths]
-        if widths and max(widths) <= WIDEST:
+        if max(widths) <= WIDEST:
             shortest = sum(int(own.min()) for own in lengths) + len(columns)
             lexicons = [Lexicon.empty(ord(separator), width) for width in widths]
             self._keep(_Form(separator, len(columns), shortest, lexicons))
@@ -135,7 +137,15 @@ class _Search:
         return starts
 
 
+def _is_in_runs(column: pa.StringArray) -> bool:
+    """Whether its first cells change now and then, rather than never or most of the time."""
+    index = distinct(column[:_SAMPLE])[1]
+    return 0 < 3 * int(np.count_nonzero(index[1:] != index[:-1])) <= len(index)
+
+
 def _worth_keeping(lexicon: Lexicon, column: pa.DictionaryArray) -> Lexicon:
-    if len(column.dictionary) >= _FEW_CELLS and len(lexicon.cells) <= _MOST_CELLS:
+    """A few cells that have replaced others are likely to be times, which do not come again."""
+    known = len(lexicon.cells)
+    if min(known, _FEW_CELLS) <= len(column.dictionary) and known <= _MOST_CELLS:
         return lexicon
     return Lexicon.empty(lexicon.separator, lexicon.width)

@@ -176,3 +176,12 @@ def test_looked_up_polls_in_one_order_share_their_keys(tmp_path, looked_up):
         chunks += RawFile(path, Source(), "UTC", memo)
     assert looked_up[-1]
     assert chunks[-1].resource is chunks[-2].resource
+
+
+def test_polls_whose_keys_come_in_runs_are_parsed(tmp_path, looked_up):
+    memo, path = KeyMemo(), tmp_path / "poll.csv"
+    for first in range(3):
+        rows = (f"2026-03-02T10:00:00Z,r{n // 5},m{n % 5},1\n" for n in range(first, 600))
+        path.write_text("timestamp,resource,metric,value\n" + "".join(rows))
+        assert len(contents(path, memo)[0]) == 600 - first
+    assert looked_up == [None] * 3
