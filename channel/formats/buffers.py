@@ -65,6 +65,11 @@ def are_equal(one: pa.Array, other: pa.Array) -> bool:
     return one is other or bool(one.equals(other))
 
 
+def windows(data: Array, width: int) -> Array:
+    """For each place in some bytes, so many from there on as one item. Nothing is copied."""
+    return np.ndarray(len(data) - width + 1, f"V{width}", data, 0, (1,))
+
+
 def as_text(column: pa.Array) -> pa.StringArray:
     """Any column as text, with nulls as empty cells."""
     cells = column if column.type == pa.string() else column.cast(pa.string())

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Array, Flags, Ints, Wholes, to_numpy
-from channel.formats.buffers import distinct, text_array, text_from
+from channel.formats.buffers import distinct, text_array, text_from, windows
 
 WIDEST = 64  # bytes
 
@@ -23,10 +23,14 @@ _NO_CELLS = text_array([])
 
 
 def words_at(data: Array, starts: Ints, width: int, separator: int) -> tuple[Wholes, Ints]:
-    """The cells that start here, and their lengths with the separator. A cell that does not fit
-    the width lacks its separator. The data must go on for that width."""
-    windows: Array = np.ndarray(len(data) - width + 1, f"V{width}", data, 0, (1,))
-    cells = windows[starts].view(np.uint8)
+    """The cells that start at these rising places, and their lengths with the separator. A cell
+    that does not fit the width lacks its separator."""
+    last = len(data) - width
+    inside = np.searchsorted(starts, last)
+    cells = windows(data, width)[np.minimum(starts, last)]
+    padded = np.frombuffer(data[last:].tobytes() + bytes(width), np.uint8)
+    cells[inside:] = windows(padded, width)[starts[inside:] - last]
+    cells = cells.view(np.uint8)
     marks = np.packbits(cells == separator, bitorder="little").view(f"<u{width // 8}")
     lengths = np.bitwise_count(marks ^ (marks - 1)).astype(np.intp)
     words = cells.view(np.uint64).reshape(len(starts), -1)
@@ -51,7 +55,19 @@ class Lexicon:
     def width(self) -> int:
         return int(self.words.shape[1]) * 8
 
-    def find(self, words: Wholes) -> Ints:
+    def codes(self, words: Wholes) -> "tuple[Lexicon, Ints, int] | None":
+        """A lexicon that has all these cells, their codes in it, and how many were not found. None
+        if any is too wide or has a control character, or if too many hash alike."""
+        codes = self._find(words)
+        if codes.min() >= 0:
+            return self, codes, 0
+        rows = np.flatnonzero(codes < 0)
+        if not (grown := self._plus(words.take(rows, 0))):
+            return None
+        lexicon, codes[rows] = grown
+        return lexicon, codes, len(rows)
+
+    def _find(self, words: Wholes) -> Ints:
         """Each cell's code, or -1."""
         if not len(self.words):
             return np.full(len(words), -1)
@@ -64,9 +80,7 @@ class Lexicon:
             rows = rows[self._differs(found, words.take(rows, 0))]
         return codes
 
-    def plus(self, words: Wholes) -> "tuple[Lexicon, Ints] | None":
-        """A lexicon that also has these cells, none of which is here, and their codes. None if
-        any is too wide or has a control character, or if too many hash alike."""
+    def _plus(self, words: Wholes) -> "tuple[Lexicon, Ints] | None":
         buffers = [None, pa.py_buffer(words)]
         new, index = distinct(pa.Array.from_buffers(pa.binary(self.width), len(words), buffers))
         letters = to_numpy(new, f"V{self.width}").view(np.uint8).reshape(len(new), -1)

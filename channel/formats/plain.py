@@ -3,11 +3,14 @@
 Such text is cut at its separators in two thirds of the time that a full parser takes.
 """
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Array, Ints, to_arrow
-from channel.formats.buffers import pick, text_from, text_parts
+from channel.formats.buffers import is_coded, pick, text_from, text_offsets, text_parts, windows
 from channel.formats.lines import CACHED
 
 _LF, _CR = b"\n\r"
@@ -36,6 +39,23 @@ def columns(text: memoryview, separator: str, width: int) -> list[pa.StringArray
     pieces = text_from(offsets, text)
     firsts = np.arange(0, len(pieces), step, dtype=np.int32)
     return [pick(pieces, to_arrow(firsts + 2 * at)) for at in range(width)]
+
+
+def leading_width(columns: Sequence[pa.Array]) -> int:
+    """The width of the first column, if it has just one, as times do, and keys follow. Else 0."""
+    if len(columns) < 3 or is_coded(columns[0]):
+        return 0
+    widths = np.diff(text_offsets(columns[0]))
+    return int(widths[0]) if widths.min() == widths.max() else 0
+
+
+def fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:
+    return text_from(_even_offsets(len(starts), width), windows(data, width)[starts].view(np.uint8))
+
+
+@lru_cache(maxsize=8)
+def _even_offsets(count: int, width: int) -> Ints:
+    return np.arange(0, (count + 1) * width, width, dtype=np.int32)
 
 
 def reach(data: Array, feeds: Ints, width: int) -> int:

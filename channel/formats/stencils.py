@@ -7,18 +7,17 @@ checking that those cells are unchanged takes a third of the time that parsing t
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
 
-from channel.arrays import Array, Ints, to_arrow
+from channel.arrays import Ints, to_arrow
 from channel.formats import plain
 from channel.formats.buffers import (
     are_equal,
     as_text,
-    is_coded,
     join,
     pick,
     text_from,
@@ -91,22 +90,12 @@ class _Stencil:
         if not _same(middles, self.middles):
             return None
 
-        first = [_fixed_width(data, offsets[:-1:4], head)] if self.leading else []
+        first = [plain.fixed_width(data, offsets[:-1:4], head)] if self.leading else []
         heads = [cells[:1] if _same(cells[1:], cells[:-1]) else cells for cells in first]
         if not all(plain.ends(cells, self.separator, 1) for cells in heads):
             return None
         last = plain.ends(tails, self.separator, rest)
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None
-
-
-def _fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:
-    windows: Array = np.ndarray(len(data) - width + 1, f"V{width}", data, 0, (1,))
-    return text_from(_even_offsets(len(starts), width), windows[starts].view(np.uint8))
-
-
-@lru_cache(maxsize=_KEPT)
-def _even_offsets(count: int, width: int) -> Ints:
-    return np.arange(0, (count + 1) * width, width, dtype=np.int32)
 
 
 def _same(one: pa.StringArray, other: pa.StringArray) -> bool:
@@ -137,9 +126,7 @@ class Stencils:
         """Note the columns of unquoted text, and make a stencil of those that have come before."""
         if len(columns[0]) < _LEAST_ROWS or len(columns) < 2:
             return
-        first = columns[0]
-        widths = np.diff(text_offsets(first.dictionary if is_coded(first) else first))
-        leading = len(columns) > 2 and bool(widths.min() == widths.max() > 0)
+        leading = plain.leading_width(columns) > 0
         with self._lock:
             for mark, earlier in self._seen:
                 if mark != separator or len(earlier) != len(columns):

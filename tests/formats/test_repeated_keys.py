@@ -110,8 +110,7 @@ def looked_up(monkeypatch):
     """Small polls are treated as big ones are. Gives what each look-up made of its text."""
     results, cut = [], lookup.Lookup.cut
     monkeypatch.setattr(lookup.Lookup, "cut", lambda *a: results.append(cut(*a)) or results[-1])
-    sizes = {"_LEAST_BYTES": 1, "_PROBE_BYTES": 1500, "_BLOCK_BYTES": 7000, "_FEW_CELLS": 100}
-    for name, size in (sizes | {"_MOST_CELLS": 350, "_MOST_SETBACKS": 1}).items():
+    for name, size in {"_LEAST_BYTES": 1, "_MOST_CELLS": 640, "_MOST_SETBACKS": 1}.items():
         monkeypatch.setattr(lookup, name, size)
     return results
 
