@@ -90,7 +90,8 @@ class RawFile:
             begun = Begun(Content(partial(BytesIO, lines), len(lines), Allowance(len(lines))))
             reader = dispatch.reader(begun, self.path.name, self._context(0))
             found = list(filter(len, reader))
-            return Glimpse(int(found[0].time[0]), len(lines) / sum(map(len, found)))
+            size = sum(map(len, lines.splitlines(keepends=True)[found[0].line[0] - 1 :]))
+            return Glimpse(int(found[0].time[0]), size / sum(map(len, found)))
         return None
 
     def texts(self, lines: Ints, parts: Ints | int = 0) -> pa.StringArray:

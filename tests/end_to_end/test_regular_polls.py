@@ -7,10 +7,11 @@ import pytest
 from support import network, plans, raw_files
 from support import scenario as scenarios
 from support.compare import assert_tables
+from support.harness import long_csv
 from support.reference import Cell
 
 from channel import tuning
-from channel.formats import names
+from channel.formats import lookup
 
 METRICS = ["utilization", "signal", "errors", "in_octets", "out_octets"]
 
@@ -43,7 +44,7 @@ def test_every_table_equals_the_reference(home, monkeypatch, seed):
         parts.insert(at + 1, [cell._replace(value=7) for cell in parts[at]])
         parts.append(parts.pop(rng.randrange(len(parts) // 2)))
     monkeypatch.setattr(tuning, "MATRIX_ROWS", 1)
-    monkeypatch.setattr(names, "_MANY_NAMES", 4)
+    monkeypatch.setattr(lookup, "_LEAST_BYTES", 1)
     monkeypatch.setattr(tuning, "BATCH_ROWS", rng.choice([250, 400, 10_000]))
     reference = scenarios.Scenario(rules, times, []).configure(home)
 
@@ -55,3 +56,20 @@ def test_every_table_equals_the_reference(home, monkeypatch, seed):
     home.run()
 
     assert_tables(home, reference)
+
+
+def test_big_shuffled_polls_keep_each_value_with_its_series_and_time(home):
+    rng, written = random.Random(1), []
+    for poll in range(6):
+        rows = [
+            (f"2026-03-02T10:{5 * poll:02}:{n % 60:02}Z", f"rtr{n}/Gi0/{n % 48}", metric, n + m / 4)
+            for n in range(100 * poll, 9000 + 100 * poll)
+            for m, metric in enumerate(METRICS[:3])
+        ]
+        rows = rng.sample(rows, len(rows) - 270)
+        home.drop(f"{poll}.csv", long_csv(*(",".join(map(str, row)) for row in rows)))
+        written += [(datetime.fromisoformat(time), *rest) for time, *rest in rows]
+    home.run()
+
+    found = home.query("select timestamp, resource, metric, value from readings")
+    assert sorted(found) == sorted(written)

@@ -191,3 +191,9 @@ list(RawFile(pathlib.Path("a.csv"), Source(), "UTC"))
 assert not {"pandas", "pyarrow.parquet", "pyarrow.dataset"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_title_is_not_counted_in_the_size_of_a_reading(tmp_path):
+    row, path = "2026-03-02T10:00:00Z,r1,load,1\n", tmp_path / "poll.csv"
+    path.write_text("Report " * 500 + "\ntimestamp,resource,metric,value\n" + row * 200)
+    assert RawFile(path, Source(), "UTC").glimpse().bytes_per_reading == len(row)
