@@ -121,10 +121,6 @@ def in_use(values: pa.Array, index: Ints) -> tuple[pa.Array, Ints]:
     return take(values, np.flatnonzero(used)), renumbered.take(index)
 
 
-def distinct_text(column: pa.Array) -> tuple[pa.StringArray, Ints]:
-    return distinct(column if is_coded(column) else as_text(column))
-
-
 def cast_pieces(cells: pa.Array, to: pa.DataType) -> Iterator[tuple[slice, pa.Array | None]]:
     """Each piece of a column cast by Arrow, or None where a cell in it does not fit the type."""
     options = pc.CastOptions(to)

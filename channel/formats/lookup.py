@@ -33,7 +33,7 @@ class _Form:
     lexicons: Sequence[Lexicon]
 
     def cut(self, text: memoryview) -> "tuple[list[pa.Array], _Form, float] | None":
-        """The columns; the form with the keys that were new; and the share of cells that were."""
+        """The columns; the form with the new keys; and their greatest share of any column."""
         data, mark = np.frombuffer(text, np.uint8), ord(self.separator)
         feeds = line_feeds(data, self.shortest)
         starts, columns = np.zeros(len(feeds), np.intp), []
@@ -58,7 +58,7 @@ class _Form:
                 grown if len(grown.cells) <= _MOST_CELLS else Lexicon.empty(mark, grown.width)
             )
             starts += lengths
-            new += missed
+            new = max(new, missed)
 
         rest = self.width - len(columns)
         offsets = np.empty(2 * len(feeds), np.int32)
@@ -67,7 +67,7 @@ class _Form:
         places = to_arrow(np.arange(0, len(offsets), 2, dtype=np.int32))
         if not (last := plain.ends(pick(text_from(offsets, text), places), self.separator, rest)):
             return None
-        return columns + last, replace(self, lexicons=lexicons), new / len(feeds) / len(lexicons)
+        return columns + last, replace(self, lexicons=lexicons), new / len(feeds)
 
 
 class Lookup:
@@ -106,7 +106,7 @@ class Lookup:
             return
         lengths = [np.diff(text_offsets(column)) for column in keys]
         widths = [max(1 << int(own.max()).bit_length(), 8) for own in lengths]
-        if max(widths) <= WIDEST:
+        if max(head, *widths) <= WIDEST:
             shortest = head + sum(int(own.min()) for own in lengths) + len(columns)
             lexicons = [Lexicon.empty(ord(separator), width) for width in widths]
             self._keep(_Form(separator, len(columns), shortest, head, lexicons))

@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 from channel.arrays import Flags, Ints, to_arrow
 from channel.formats.buffers import (
     are_equal,
+    as_text,
     blank,
     distinct,
-    distinct_text,
     in_use,
+    is_coded,
     join,
     matching,
     take,
@@ -93,7 +94,7 @@ class KeyMemo:
 
 def read_names(columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
     """The columns' cells joined by "/", or with labels as `k=v,k=v` less the empty cells."""
-    parts = [_clean(*distinct_text(column)) for column in columns]
+    parts = [_clean(*distinct(c if is_coded(c) else as_text(c))) for c in columns]
     if len(parts) == 1:
         names, index = parts[0]
         offsets = text_offsets(names)

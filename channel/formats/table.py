@@ -46,7 +46,8 @@ class Rows:
         return len(self.lines)
 
     def cells(self, column: int) -> pa.Array:
-        """A column, not coded."""
+        """A column, not coded. Only names are read coded, since the order of a dictionary depends
+        on earlier files."""
         cells = self.columns[column]
         return as_text(cells) if is_coded(cells) else cells
 

@@ -291,7 +291,7 @@ def _interleave(columns: list[Array | None]) -> Array | None:
 
 def _time_cells(rows: Rows, layout: Layout) -> pa.Array:
     """The time column, with the date put before any cell that has only the time of day."""
-    column = rows.columns[layout.time]
+    column = rows.cells(layout.time)
     if layout.date is None or pa.types.is_timestamp(column.type):
         return column
     clock = pc.replace_substring_regex(as_text(column), r"^\s*(\d\d?)\s*$", r"\1:00")

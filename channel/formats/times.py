@@ -10,17 +10,7 @@ import pyarrow.compute as pc
 
 from channel.arrays import Array, Flags, Ints, to_numpy
 from channel.formats.advice import NeedsRuleError
-from channel.formats.buffers import (
-    as_text,
-    cast_pieces,
-    distinct,
-    distinct_text,
-    is_coded,
-    matching,
-    take,
-    tidy,
-    to_flags,
-)
+from channel.formats.buffers import as_text, cast_pieces, distinct, matching, take, tidy, to_flags
 from channel.formats.dates import ORDERS, Dates, Times
 from channel.units import SECOND
 
@@ -58,7 +48,7 @@ class TimeReader:
         else:
             if pa.types.is_floating(column.type):
                 column = column.cast(pa.decimal128(38, 6), safe=False)
-            cells, index = distinct(column) if is_coded(column) else _distinct(as_text(column))
+            cells, index = _distinct(as_text(column))
             times = self._from_text(cells)
         valid = times.valid & _below(times.micros, _LATEST)
         return Times(times.micros, times.local, valid), index
@@ -164,7 +154,7 @@ def _find_order(columns: Iterable[pa.Array]) -> str:
     unread: dict[str, str] = {}  # for an order, a date that only other orders read
     differing: dict[tuple[str, str], str] = {}  # for two orders, a date that they read differently
     for column in columns:
-        spellings, rows = distinct_text(column)
+        spellings, rows = distinct(as_text(column))
         days, index = distinct(pc.replace_substring_regex(spellings, r"[ T,]+\d\d?:.*", ""))
         cells, counts = tidy(days), np.bincount(index[rows], minlength=len(days))
         dates = Dates(cells)

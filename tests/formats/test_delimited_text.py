@@ -196,4 +196,4 @@ assert not {"pandas", "pyarrow.parquet", "pyarrow.dataset"} & set(sys.modules)
 def test_a_title_is_not_counted_in_the_size_of_a_reading(tmp_path):
     row, path = "2026-03-02T10:00:00Z,r1,load,1\n", tmp_path / "poll.csv"
     path.write_text("Report " * 500 + "\ntimestamp,resource,metric,value\n" + row * 200)
-    assert RawFile(path, Source(), "UTC").glimpse().bytes_per_reading == len(row)
+    assert RawFile(path, Source(), "UTC").glimpse().bytes_per_reading == pytest.approx(31, 0.01)

@@ -1,6 +1,7 @@
 """A poll that repeats earlier polls' keys reads just as it would alone."""
 
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -184,3 +185,30 @@ def test_polls_whose_keys_come_in_runs_are_parsed(tmp_path, looked_up):
         path.write_text("timestamp,resource,metric,value\n" + "".join(rows))
         assert len(contents(path, memo)[0]) == 600 - first
     assert looked_up == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "times",
+    [("2026-03-02T10Z", "2026-03-02T11:00Z"), ("03/04/2026 10:00", "05/06/2026 10:00")],
+    ids=["two spellings", "dates in doubt"],
+)
+def test_the_order_of_earlier_times_changes_nothing(tmp_path, looked_up, times):
+    memo, path = KeyMemo(), tmp_path / "poll.csv"
+    for first in (0, 0, 1):
+        rows = (f"r{n},{times[(n + first) % 2]},1\n" for n in range(400))
+        path.write_text("resource,timestamp,value\n" + "".join(rows))
+        assert contents(path, memo) == contents(path, KeyMemo())
+    assert any(looked_up)
+
+
+def test_an_earlier_wide_cell_costs_later_files_no_memory(tmp_path):
+    memo, path = KeyMemo(), tmp_path / "poll.csv"
+    for widths in ([20_000] * 60, [40] * 16_000 + [20_000]):
+        rows = (f"{'x' * w},r{n},2026-03-02T10:00:00Z,1\n" for n, w in enumerate(widths))
+        path.write_text("note,resource,timestamp,value\n" + "".join(rows))
+        tracemalloc.start()
+        count = sum(map(len, RawFile(path, Source(), "UTC", memo)))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert count == len(widths)
+        assert peak < 30 << 20
