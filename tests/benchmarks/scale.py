@@ -13,6 +13,7 @@ from contextlib import ExitStack
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
+from statistics import mean
 
 from race import HERE, Cost, common_options, in_fresh_folder, report, timed, verdict, workload
 
@@ -40,7 +41,7 @@ def load(channel: Path, work: Path, options: list[str], home: Path, cold: bool =
 
 def one_day(options, work: Path, scratch: Path) -> list[Cost]:
     job = partial(load, options.channel, work, [], cold=True)
-    return [in_fresh_folder(job, scratch) for _ in range(options.runs)]
+    return [in_fresh_folder(job, scratch) for _ in range(max(options.days // 2, 1))]
 
 
 def more_days(work: Path, count: int, folder: Path) -> Path:
@@ -59,7 +60,9 @@ def days(options, work: Path, scratch: Path) -> list[bool]:
         long.append(load(options.channel, scratch / "days", [], home, cold=True))
         short += one_day(options, work, scratch)
     one, many = report("one day", short), report(f"{options.days} days", long)
-    ratio, growth = many.seconds / one.seconds, many.mib / one.mib
+    # A long lap cannot dodge the machine's slow spells, so the short ones must count theirs too.
+    ratio = mean(lap.seconds for lap in long) / mean(lap.seconds for lap in short)
+    growth = many.mib / one.mib
     shutil.rmtree(scratch / "days")
 
     packed = list((home / "store/readings").rglob("*_p*.parquet"))
