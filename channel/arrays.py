@@ -28,6 +28,16 @@ def to_arrow(values: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def in_use(values: pa.Array, index: Ints) -> tuple[pa.Array, Ints]:
+    """The values that the index points to, and the index into those alone, as int32."""
+    used = np.zeros(len(values), bool)
+    used[index.astype(np.intp, copy=False)] = True
+    if used.all():
+        return values, index.astype(np.int32, copy=False)
+    renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
+    return values.take(to_arrow(np.flatnonzero(used))), renumbered.take(index)
+
+
 def constant(value: int, count: int, dtype: Any = np.int64) -> Ints:
     """As `np.broadcast_to`, which is slow enough to matter beside a small file."""
     return np.ndarray(count, dtype, np.array(value, dtype), 0, (0,))

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Array, Flags, Ints, to_arrow, to_numpy
+from channel.arrays import Array, Flags, Ints, in_use, to_arrow, to_numpy
 
 # A column with an odd cell is cast in pieces of this many, so that it slows only its neighbours.
 _PIECE = 8192
@@ -45,6 +45,13 @@ def text_parts(cells: pa.StringArray) -> tuple[Ints, Array]:
     start, end = offsets.item(0), offsets.item(-1)
     text = np.frombuffer(data if end else b"", np.uint8, end - start, start)
     return offsets - start if start else offsets, text
+
+
+def common_width(cells: pa.StringArray) -> int:
+    """The bytes in each of one or more cells, or 0 if they differ."""
+    offsets = text_offsets(cells)
+    widths = offsets[1:] - offsets[:-1]
+    return 0 if np.count_nonzero(widths != widths[0]) else widths.item(0)
 
 
 def is_coded(column: pa.Array) -> bool:
@@ -109,16 +116,6 @@ def distinct(column: pa.Array) -> tuple[pa.Array, Ints]:
     """The distinct values of a column without nulls, and each row's index among them."""
     encoded = column.dictionary_encode()
     return encoded.dictionary, to_numpy(encoded.indices, np.int32)
-
-
-def in_use(values: pa.Array, index: Ints) -> tuple[pa.Array, Ints]:
-    """The values that the index points to, and the index into those alone, as int32."""
-    used = np.zeros(len(values), bool)
-    used[index.astype(np.intp, copy=False)] = True
-    if used.all():
-        return values, index.astype(np.int32, copy=False)
-    renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
-    return take(values, np.flatnonzero(used)), renumbered.take(index)
 
 
 def cast_pieces(cells: pa.Array, to: pa.DataType) -> Iterator[tuple[slice, pa.Array | None]]:

@@ -60,8 +60,10 @@ _USUAL = (
     rf" ?(?P<p>[ap]\.?m\.?)? ?(?P<z>[a-z]{{1,4}}|(?:utc|gmt)?{_OFFSET})?"
     r"(?: [a-z]{3,4}| \(.*\)|\[.*\])?)?$"
 )
-# Spellings that are first brought into the usual shape: ISO 8601 basic, and that of date(1).
+# Spellings that are first brought into the usual shape: ISO 8601 with no minutes or no marks, and
+# that of date(1). In `10-15` the 15 may be minutes or an offset, so that is left out.
 _REWRITES = (
+    (r"^(\d{4}-\d\d-\d\d[t ]\d\d)(z|\+\d\d(?::?\d\d)?|-\d\d:\d\d)?$", r"\1:00\2"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)[t _.-]?(\d\d):?(\d\d):?(\d\d)", r"\1-\2-\3 \4:\5:\6"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)[t _.-]?(\d\d):?(\d\d)", r"\1-\2-\3 \4:\5"),
@@ -197,7 +199,7 @@ def _number(text: str) -> int:
 def _offset(zone: str) -> int:
     if found := re.search(r"([-+])(\d\d?):?(\d\d)?$", zone):
         hours, minutes = int(found[2]), int(found[3] or 0)
-        if hours > 18 or minutes > 59:
+        if hours > 23 or minutes > 59:
             return _UNKNOWN
         return (hours * HOUR + minutes * MINUTE) * (-1 if found[1] == "-" else 1)
     return _ZONES[zone] * HOUR if zone in _ZONES else _UNKNOWN

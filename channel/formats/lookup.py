@@ -41,10 +41,11 @@ class _Form:
         if not len(feeds) or starts[-1] + self.head >= feeds[-1]:
             return None
         if self.head:
-            first = plain.ends(plain.fixed_width(data, starts, self.head), self.separator, 1)
-            if not first or (data[self.head :].take(starts) != mark).any():
+            first = plain.fixed_width(data, starts, self.head)
+            is_ended = (data[self.head :].take(starts) == mark).all()
+            if not (is_ended and plain.is_plain(first, self.separator)):
                 return None
-            columns += first
+            columns.append(first)
             starts += self.head + 1
 
         lexicons, new = [], 0

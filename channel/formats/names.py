@@ -11,13 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from channel.arrays import Flags, Ints, to_arrow
+from channel.arrays import Flags, Ints, in_use, to_arrow
 from channel.formats.buffers import (
     are_equal,
     as_text,
     blank,
     distinct,
-    in_use,
     is_coded,
     join,
     matching,

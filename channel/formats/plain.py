@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from channel.arrays import Array, Ints, to_arrow
-from channel.formats.buffers import is_coded, pick, text_from, text_offsets, text_parts, windows
+from channel.formats.buffers import common_width, is_coded, pick, text_from, text_parts, windows
 from channel.formats.lines import CACHED
 
 _LF, _CR = b"\n\r"
@@ -43,10 +43,7 @@ def columns(text: memoryview, separator: str, width: int) -> list[pa.StringArray
 
 def leading_width(columns: Sequence[pa.Array]) -> int:
     """The width of the first column, if it has just one, as times do, and keys follow. Else 0."""
-    if len(columns) < 3 or is_coded(columns[0]):
-        return 0
-    widths = np.diff(text_offsets(columns[0]))
-    return int(widths[0]) if widths.min() == widths.max() else 0
+    return 0 if len(columns) < 3 or is_coded(columns[0]) else common_width(columns[0])
 
 
 def fixed_width(data: Array, starts: Ints, width: int) -> pa.StringArray:
@@ -67,11 +64,15 @@ def reach(data: Array, feeds: Ints, width: int) -> int:
 
 def ends(tails: pa.StringArray, separator: str, width: int) -> list[pa.StringArray] | None:
     """The last `width` columns, from the lines' tails, or None unless those are plain."""
-    data = text_parts(tails)[1]
     if width > 1:
-        return columns(data.data, separator, width)
-    is_plain = data.min(initial=255) > _CR and not np.count_nonzero(data == ord(separator))
-    return [tails] if is_plain else None
+        return columns(text_parts(tails)[1].data, separator, width)
+    return [tails] if is_plain(tails, separator) else None
+
+
+def is_plain(cells: pa.StringArray, separator: str) -> bool:
+    """Whether each is a single cell, with no separator or line end in it."""
+    data = text_parts(cells)[1]
+    return bool(data.min(initial=255) > _CR and not np.count_nonzero(data == ord(separator)))
 
 
 def _cut(data: Array, separator: int) -> tuple[Ints, bytes]:

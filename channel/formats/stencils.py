@@ -92,7 +92,7 @@ class _Stencil:
 
         first = [plain.fixed_width(data, offsets[:-1:4], head)] if self.leading else []
         heads = [cells[:1] if _same(cells[1:], cells[:-1]) else cells for cells in first]
-        if not all(plain.ends(cells, self.separator, 1) for cells in heads):
+        if not all(plain.is_plain(cells, self.separator) for cells in heads):
             return None
         last = plain.ends(tails, self.separator, rest)
         return [*first, *self.steady, *last] if last and len(last[0]) == count else None

@@ -10,7 +10,17 @@ import pyarrow.compute as pc
 
 from channel.arrays import Array, Flags, Ints, to_numpy
 from channel.formats.advice import NeedsRuleError
-from channel.formats.buffers import as_text, cast_pieces, distinct, matching, take, tidy, to_flags
+from channel.formats.buffers import (
+    as_text,
+    cast_pieces,
+    common_width,
+    distinct,
+    matching,
+    take,
+    text_parts,
+    tidy,
+    to_flags,
+)
 from channel.formats.dates import ORDERS, Dates, Times
 from channel.units import SECOND
 
@@ -63,6 +73,7 @@ class TimeReader:
                     _put(times, piece, self._from_epoch(to_numpy(cast, np.int64)))
                 elif cast is not None:
                     _put(times, piece, _from_timestamps(cast))
+            times.valid[:] &= _are_usual(cells, kind)
         if not times.valid.all():
             rest = np.flatnonzero(~times.valid)
             _put(times, rest, self._from_any_spelling(tidy(take(cells, rest))))
@@ -88,7 +99,7 @@ class TimeReader:
         if self._unit:
             times.valid[:] = False
         if not self._format:
-            whole = np.flatnonzero(matching(cells, r"^[0-8]?\d{1,18}$") & ~times.valid)
+            whole = np.flatnonzero(matching(cells, r"^0*[0-8]?\d{1,18}$") & ~times.valid)
             counts = to_numpy(take(cells, whole).cast(pa.int64()), np.int64)
             _put(times, whole, self._from_epoch(counts))
             broken = np.flatnonzero(matching(cells, _FRACTIONAL) & ~times.valid)
@@ -110,6 +121,18 @@ class TimeReader:
         return Times(micros, np.zeros(len(counts), bool), valid)
 
 
+def _are_usual(cells: pa.StringArray, kind: pa.DataType) -> Flags:
+    """Arrow also reads hexadecimal, and takes `10-15` for an hour and an offset. It must not be
+    trusted with those, or they would load only among neighbours that it can read."""
+    offsets, data = text_parts(cells)
+    usual: Flags
+    if kind == pa.int64():
+        usual = data.take(offsets[:-1] + 1, mode="clip") <= ord("9")
+    else:
+        usual = data.take(offsets[:-1] + len("2026-03-02T10"), mode="clip") == ord(":")
+    return usual
+
+
 def _below(counts: Ints, limit: int) -> Flags:
     """Whether each count is from 0 up to the limit. Taken as unsigned, a negative one is huge."""
     return counts.view(np.uint64) < limit
@@ -127,12 +150,13 @@ def _distinct(cells: pa.StringArray) -> tuple[pa.StringArray, Ints]:
     size = len(cells)
     if size == 1 or (size and cells.slice(1).equals(cells.slice(0, size - 1))):
         return cells.slice(0, 1), np.zeros(size, np.int32)
-    if size > _POLL and cells.slice(1, _POLL).equals(cells.slice(0, _POLL)):
-        polls = pc.call_function("run_end_encode", [cells])
-        ends = to_numpy(polls.run_ends, np.int32)
-        lengths = ends.copy()
-        lengths[1:] -= ends[:-1]
-        return polls.values, np.arange(len(ends)).repeat(lengths)
+    in_runs = size > _POLL and cells.slice(1, _POLL).equals(cells.slice(0, _POLL))
+    if in_runs and (width := common_width(cells)):
+        data, is_edge = text_parts(cells)[1], np.zeros(size + 1, bool)
+        is_edge[::size] = True
+        is_edge[1:][(data[width:] != data[:-width]).nonzero()[0] // width] = True
+        (edges,) = is_edge.nonzero()
+        return take(cells, edges[:-1]), np.arange(len(edges) - 1).repeat(edges[1:] - edges[:-1])
     return distinct(cells)
 
 

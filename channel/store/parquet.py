@@ -281,13 +281,10 @@ def _resources(frame: Frame, edges: list[int]) -> pa.ChunkedArray:
 
 
 def _metrics(frame: Frame, edges: list[int]) -> pa.ChunkedArray:
-    def in_use(codes: Ints) -> pa.DictionaryArray:
-        used = np.bincount(codes[runs.changes(codes)], minlength=len(frame.metrics)) > 0
-        return _coded((np.cumsum(used, dtype=np.int32) - 1).take(codes), frame.metrics.filter(used))
-
     if len(frame.metrics) <= _FEW_METRICS:
         return pa.chunked_array([_coded(frame.metric, frame.metrics)])
-    return pa.chunked_array([in_use(frame.metric[a:b]) for a, b in pairwise(edges)], _NAMES)
+    groups = (arrays.in_use(frame.metrics, frame.metric[a:b]) for a, b in pairwise(edges))
+    return pa.chunked_array([_coded(codes, names) for names, codes in groups], _NAMES)
 
 
 def _coded(codes: Ints, names: pa.StringArray) -> pa.DictionaryArray:

@@ -40,6 +40,37 @@ def test_what_is_no_time_is_set_aside(tmp_path, cell):
     assert (len(result.rows), [reject[0] for reject in result.rejects]) == (1, [3])
 
 
+@pytest.mark.parametrize("others", [[], ["", "junk", "?"]], ids=["clean", "among junk"])
+@pytest.mark.parametrize(
+    ("cell", "neighbour", "time"),
+    [
+        ("2026-03-13T14Z", "2026-03-14T00:00Z", "2026-03-13T14:00:00Z"),
+        ("2026-03-13 14", "2026-03-14 00:00", "2026-03-13T14:00:00Z"),
+        ("2026-03-13T14+01", "2026-03-14T00:00Z", "2026-03-13T13:00:00Z"),
+        ("2026-03-13T14-05:00", "2026-03-14T00:00Z", "2026-03-13T19:00:00Z"),
+        ("2026-03-13T23:00+23:00", "2026-03-14T00:00Z", "2026-03-13T00:00:00Z"),
+        ("2026-03-13T14-15", "2026-03-14T00:00Z", None),
+        ("0" * 12 + "1773410700", "1773446400", "2026-03-13T14:05:00Z"),
+        (hex(1773410700), "1773446400", None),
+    ],
+)
+def test_a_time_is_read_alike_beside_any_others(tmp_path, cell, neighbour, time, others):
+    times = read(tmp_path, timed([cell, neighbour, *others])).times
+
+    assert times == [*filter(None, [time]), "2026-03-14T00:00:00Z"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_times_that_come_in_runs(tmp_path, seed):
+    rng, start = random.Random(seed), datetime(2026, 3, 2, tzinfo=UTC)
+    polls = [start + timedelta(seconds=rng.choice([0, 1, 60, 86_400])) for _ in range(40)]
+    times = [f"{at:%FT%TZ}" for at in polls for _ in range(rng.choice([1, 2, 12]))]
+    times = times[:1] * 10 + times
+    cells = [time.replace(":00Z", "Z") for time in times] if seed % 2 else times
+
+    assert read(tmp_path, timed(cells)).times == times
+
+
 @pytest.mark.parametrize(
     ("time_format", "cell", "time"),
     [
