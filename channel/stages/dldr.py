@@ -25,7 +25,7 @@ from channel.store.snapshot import Snapshot
 from channel.store.staged import label_of, scope_in, scope_item
 from channel.store.tables import GROUP_HOURS, READINGS, STORED, Table
 from channel.store.tiles import Tile
-from channel.units import DAY, now
+from channel.units import ALWAYS, DAY, NEVER, now
 
 # Bounds the files that one step holds open.
 _STEP_PARCELS = 512
@@ -123,12 +123,18 @@ class DailyLoader(InnerStage):
             )
             parallel.each(call, jobs)
             reached = {key: label[key] for key in ("batch", "newest", "horizon")}
-            commit.remember(reached | {"compact": False})
+            commit.remember(reached | {"compact": False, "touched": self._touched(changed)})
             self.finish(commit, taken)
         receipts.discard(self.home, label["batch"])
         self._next_purge = 0.0
         self.tally.update(ours.loaded + theirs.loaded)
         return True
+
+    def _touched(self, changed: Scope) -> int:
+        """From when on there may be files to merge: new ones, or a day's that has now finished."""
+        memory = self.home.memory(self.name)
+        before = NEVER if memory.get("compact") else memory.get("touched", ALWAYS)
+        return int(min(changed.first, memory.get("newest", ALWAYS), before))
 
     def _purge(self) -> bool:
         """Only once every waiting day is summarised may the samples behind it go."""
@@ -153,8 +159,10 @@ class DailyLoader(InnerStage):
         if memory.get("compact", True):
             return False
         recent.forget()  # the days are summarised, and merging needs the room
-        snapshot = Snapshot(self.home)
-        tables = observe(self.home, lambda: [snapshot.listed(table) for table in STORED])
+        snapshot, touched = Snapshot(self.home), memory.get("touched", ALWAYS)
+        tables = observe(
+            self.home, lambda: [compaction.listed_since(snapshot, t, touched) for t in STORED]
+        )
         if not self._merge(job for own in tables for job in compaction.due(own, memory["newest"])):
             return True
         with Commit(self.home, self.name) as commit:

@@ -13,9 +13,20 @@ from channel.metrics.scope import Scope
 from channel.spool.commit import ConflictError
 from channel.store import slices, tiles
 from channel.store.draft import Draft
-from channel.store.tables import READINGS, SAMPLED
+from channel.store.snapshot import Snapshot
+from channel.store.tables import READINGS, SAMPLED, Table
 from channel.store.tiles import Tile
-from channel.units import DAY, NEVER
+from channel.units import ALWAYS, DAY, NEVER
+
+# A row is filed by the start of its period. A week's, in any zone, is less than this much earlier.
+_LONGEST_LEAD = 8 * DAY
+
+
+def listed_since(snapshot: Snapshot, table: Table, touched: int) -> list[Tile]:
+    """The tiles of every partition that a change from this instant on can have added to. Older
+    ones are not listed, so the cost does not grow with the store. Call this inside `observe`."""
+    first = max(touched - _LONGEST_LEAD, 0)
+    return snapshot.listed(table, table.partition_start(first) if first else ALWAYS)
 
 
 def finished_days(listed: Sequence[Tile], finished: int) -> list[list[Tile]]:

@@ -68,7 +68,9 @@ class Footer:
 
 
 def read_footer(source: pa.NativeFile | Path) -> Footer:
-    metadata = pq.read_metadata(source)
+    reader = pq.ParquetReader()
+    reader.open(source)
+    metadata = reader.metadata
     about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
     check_format(about["format"])
     groups = [RowGroup(*group) for group in about["groups"]]

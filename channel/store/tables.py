@@ -55,6 +55,9 @@ class Table:
         low, high = np.array([first, last], "datetime64[us]").astype(unit).view(np.int64)
         return np.arange(low, high + 1).view(unit).astype("datetime64[us]").view(np.int64)
 
+    def partition_start(self, instant: int) -> int:
+        return int(self.partition_starts(np.array([instant]), instant, instant)[0])
+
     def partition_name(self, instant: int) -> str:
         if instant >= NEVER:
             return f"{self.partition}=open"

@@ -5,7 +5,6 @@ the subchannel that wrote it. The token is random, and begins with `p` once the 
 A name is never used twice, and a tile never changes.
 """
 
-import os
 import re
 import secrets
 from collections.abc import Collection, Iterator, Sequence
@@ -43,7 +42,7 @@ _NAME = re.compile(r"(-?\d+)_(-?\d+)_(\d+)_s(\d+)of(\d+)_(p?)[0-9a-f]+\.parquet"
 @dataclass(eq=False)
 class Tile:
     table: Table
-    path: Path
+    location: str  # a listing makes thousands of tiles, and few of them need a Path
     first: int
     last: int
     rows: int
@@ -53,7 +52,7 @@ class Tile:
     @staticmethod
     def named(table: Table, folder: Path, name: str) -> "Tile | None":
         facts = _parsed(name)
-        return Tile(table, folder / name, *facts) if facts else None
+        return Tile(table, f"{folder}/{name}", *facts) if facts else None
 
     @staticmethod
     def staged(table: Table, path: Path, shard: Shard) -> "Tile":
@@ -64,9 +63,13 @@ class Tile:
         return {key: value for key, value in vars(self).items() if key not in ("file", "footer")}
 
     @cached_property
+    def path(self) -> Path:
+        return Path(self.location)
+
+    @cached_property
     def file(self) -> pa.NativeFile:
         """Once open, the tile can be read even after a commit has removed it."""
-        return pa.OSFile(os.fspath(self.path))
+        return pa.OSFile(self.location)
 
     @cached_property
     def footer(self) -> parquet.Footer:
@@ -253,7 +256,7 @@ def _described(
 ) -> Tile:
     first = min((group.first for group in groups), default=0)
     last = max((group.last for group in groups), default=0)
-    return Tile(table, path, first, last, sum(group.rows for group in groups), shard, packed)
+    return Tile(table, str(path), first, last, sum(group.rows for group in groups), shard, packed)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -1,5 +1,8 @@
 """A finished day is packed losslessly, and late data rewrites little of it."""
 
+import os
+from pathlib import Path
+
 import pyarrow.parquet as pq
 import pytest
 from support.harness import long_csv
@@ -112,3 +115,33 @@ def test_late_rows_do_not_stretch_the_tile_of_their_batch(home):
     tiles = (pq.ParquetFile(path).read() for path in (home.store / "readings").rglob("*.parquet"))
     held = [sorted({instant.hour for instant in tile["timestamp"].to_pylist()}) for tile in tiles]
     assert sorted(held) == [[0], [1], [22, 23]]
+
+
+def test_a_day_is_packed_when_the_next_readings_come_months_later(home):
+    home.load(hours(2))
+
+    home.load(long_csv("2025-08-20T00:00:00Z,r00,m,1"), "august.csv")
+
+    assert sum(pq.read_metadata(path).num_rows for path in packed(home)) == 24 * len(RESOURCES)
+
+
+def test_late_readings_of_an_old_month_are_merged(home, monkeypatch):
+    monkeypatch.setattr(tuning, "MERGE_FILES", 3)
+    home.load(long_csv("2025-08-20T00:00:00Z,r00,m,1"))
+
+    for minute in range(3):
+        home.load(long_csv(f"2025-03-02T10:0{minute}:00Z,r00,m,1"), f"{minute}.csv")
+
+    (tile,) = (home.store / "readings").glob("*/month=2025-03/*")
+    assert pq.read_metadata(tile).num_rows == 3
+
+
+def test_a_late_reading_lists_no_earlier_month_of_results(home, monkeypatch):
+    home.load(hours(2) + "2025-08-19T00:00:00Z,new,m,1\n2025-08-20T00:00:00Z,new,m,1\n")
+    listed, listdir = set(), os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listed.add(Path(path)) or listdir(path))
+
+    home.load(long_csv("2025-08-19T10:00:00Z,new,m,1"), "late.csv")
+
+    assert home.store / "resource_hourly/month=2025-08" in listed
+    assert {path.parent.name for path in listed if path.name == "month=2025-03"} <= {"marks"}
