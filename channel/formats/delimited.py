@@ -66,18 +66,11 @@ class Delimited:
         lines = whole_lines(blocks)
         block, end, last = next(lines)
         block = block[:end]
-        check_utf8(block, 1)
-        heading = find_heading(block, self._rule)
-        above = len(block[: heading.size].splitlines())
-        cutter = _Cutter(heading.separator, heading.header, above + 1, self._memo)
-        if heading.header.names[:3] == vocabulary.SADF and "[...]" in heading.header.names[-1]:
-            raise RefusedFileError(
-                "The file has all activities on one line. Run sadf -d without -h."
-            )
-        self.point_is_decimal = heading.separator == ","
-        self.facts["separator"] = SEPARATORS.get(heading.separator, repr(heading.separator))
-        self.facts["first row"] = f"line {above + 1}"
-        stretches = list(cutter.cut(block, heading.size, len(block)))
+        cutter, top = begin(block, self._rule, self._memo)
+        self.point_is_decimal = cutter.point_is_decimal
+        self.facts["separator"] = SEPARATORS.get(cutter.separator, repr(cutter.separator))
+        self.facts["first row"] = f"line {cutter.line}"
+        stretches = list(cutter.cut(block, top, len(block)))
         if last:
             self._whole = stretches
         yield from stretches
@@ -93,13 +86,24 @@ class Delimited:
         yield from () if last else parallel.ahead(rest(), _STRETCHES_AHEAD)
 
 
-class _Cutter:
+def begin(block: bytes, rule: Source, memo: KeyMemo) -> tuple["Cutter", int]:
+    """From a file's first block: the cutter for its rows, and where they start."""
+    check_utf8(block, 1)
+    heading = find_heading(block, rule)
+    if heading.header.names[:3] == vocabulary.SADF and "[...]" in heading.header.names[-1]:
+        raise RefusedFileError("The file has all activities on one line. Run sadf -d without -h.")
+    above = len(block[: heading.size].splitlines())
+    return Cutter(heading.separator, heading.header, above + 1, memo), heading.size
+
+
+class Cutter:
     """Cuts successive blocks into cells, and keeps count of their lines."""
 
     def __init__(self, separator: str, header: Header, line: int, memo: KeyMemo) -> None:
         self._stencils, self._lookup = memo.stencils, memo.lookup
-        self._separator = separator
-        self._header = header
+        self.separator = separator
+        self.point_is_decimal = separator == ","
+        self.header = header
         self._is_sadf = header.names[:3] == vocabulary.SADF
         self.line = line
 
@@ -108,41 +112,41 @@ class _Cutter:
             if start < found.start():
                 yield self._rows(block, start, found.start())
             if found[1]:
-                self._header = Header(split(found[1].decode().rstrip(), self._separator))
+                self.header = Header(split(found[1].decode().rstrip(), self.separator))
             else:
-                yield Rows(self._header, [], np.arange(0), lambda _: text_array([]), empty=1)
+                yield Rows(self.header, [], np.arange(0), lambda _: text_array([]), empty=1)
             self.line += 1
             start = found.end()
         if start < end:
             yield self._rows(block, start, end)
 
     def _rows(self, block: bytes, start: int, end: int) -> Rows:
-        if self._is_sadf and self._header.names[-1] == "CPU*":
-            self._header = _with_each_cpu(self._header, block[start:end].partition(b"\n")[0])
-        text, first, width = memoryview(block)[start:end], self.line, len(self._header.names)
+        if self._is_sadf and self.header.names[-1] == "CPU*":
+            self.header = _with_each_cpu(self.header, block[start:end].partition(b"\n")[0])
+        text, first, width = memoryview(block)[start:end], self.line, len(self.header.names)
         quoted = block.find(b'"', start, end) >= 0
         if not quoted and (columns := self._plain(text, width)):
             return self._line_by_line(columns)
 
-        columns, misfits = _parse(text, self._separator, width, quoted)
+        columns, misfits = _parse(text, self.separator, width, quoted)
         count = len(columns[0])
         records = split_lines(text)
         self.line += len(records)
         filled = _filled(records)
         lines, unclosed = filled + first, None
-        if len(filled) != count + len(misfits) or _ends_open(records, filled, self._separator):
-            records, filled, unclosed = _mend_quotes(records, first, self._separator, width)
+        if len(filled) != count + len(misfits) or _ends_open(records, filled, self.separator):
+            records, filled, unclosed = _mend_quotes(records, first, self.separator, width)
             lines = filled + first
             kept = memoryview(text_parts(take(records, filled))[1].data)
-            columns, misfits = _parse(kept, self._separator, width, quoted)
+            columns, misfits = _parse(kept, self.separator, width, quoted)
         elif not quoted and not misfits:
-            self._stencils.learn(columns, self._separator)
-        rows = Rows(self._header, columns, lines, lambda at: _at(records, at - first), unclosed)
+            self._stencils.learn(columns, self.separator)
+        rows = Rows(self.header, columns, lines, lambda at: _at(records, at - first), unclosed)
         return self._without(rows, misfits) if misfits else rows
 
     def _plain(self, text: memoryview, width: int) -> list[pa.Array] | None:
         """The columns of plain text, by the quickest way that fits it."""
-        text, separator = plain.ended(text), self._separator
+        text, separator = plain.ended(text), self.separator
         if known := self._stencils.cut(text, separator, width):
             return list(known)
         columns = self._lookup.cut(text, separator, width)
@@ -156,10 +160,10 @@ class _Cutter:
         first = self.line
         self.line += len(columns[0])
         lines = _numbered(first, self.line)
-        return Rows(self._header, columns, lines, lambda at: self._joined(columns, at - first))
+        return Rows(self.header, columns, lines, lambda at: self._joined(columns, at - first))
 
     def _joined(self, columns: list[pa.Array], places: Ints) -> pa.StringArray:
-        return join(*(as_text(take(c, places)) for c in columns), separator=self._separator)
+        return join(*(as_text(take(c, places)) for c in columns), separator=self.separator)
 
     def _without(self, rows: Rows, misfits: list[tuple[int, int]]) -> Rows:
         """The rows less the lines that have another number of cells, which are set aside."""

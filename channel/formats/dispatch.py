@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Protocol
 
 import pyarrow as pa
@@ -64,6 +64,13 @@ class Begun:
     def blocks(self) -> Iterator[bytes]:
         return self._begun.pop() if self._begun else self.content.blocks()
 
+    def is_whole(self) -> bool:
+        """Whether the first block is the only one."""
+        rest = self.blocks()
+        taken = list(islice(rest, 2))
+        self._begun = [chain(taken, rest)]
+        return len(taken) == 1
+
     @property
     def container(self) -> str | None:
         if self.start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -71,31 +78,34 @@ class Begun:
         return "tar" if self.start.startswith((b"ustar\0", b"ustar  \0"), 257) else None
 
 
-def reader(begun: Begun, name: str, context: Context) -> Reader:
-    rule, start = context.rule, begun.start
+def format_of(start: bytes, name: str, rule: Source) -> str:
     if PACKED.match(start):
         raise RefusedFileError("The file is packed twice. Pack it once.")
     if kind := _UNREAD.get(start[:4]):
         raise RefusedFileError(f"The file is {kind}.")
-    found = "pattern" if rule.pattern else rule.format
-    if found is None and start.startswith(b"PAR1"):
-        found = "parquet"
+    if stated := "pattern" if rule.pattern else rule.format:
+        return stated
+    if start.startswith(b"PAR1"):
+        return "parquet"
+    if _USUAL_HEADER.match(start):
+        return "csv"
+    return measurements.recognise(start, name) or linewise.recognise(start, name) or "csv"
+
+
+def reader(begun: Begun, name: str, context: Context) -> Reader:
+    found = format_of(begun.start, name, context.rule)
+    if found == "csv":
+        return TableReader(Delimited(begun.blocks, context.rule, context.memo), context)
     if found == "parquet":
         from channel.formats.parquet import Parquet  # slow to import
 
         return TableReader(Parquet(begun.content), context)
-    if found is None and _USUAL_HEADER.match(start):
-        found = "csv"
     if found == "xlsx":
         raise RefusedFileError('The file is not a workbook, though its rule has format = "xlsx".')
     for family in (measurements, linewise):
-        found = found or family.recognise(start, name)
         if found in family.FORMATS:
             chosen: Reader = family.reader(found, begun.blocks, context)
             return chosen
-    if found not in (None, "csv"):
-        raise RefusedFileError(
-            f"The file's [[source]] rule has format = {found!r}. "
-            f"The formats are {', '.join(FORMATS)}."
-        )
-    return TableReader(Delimited(begun.blocks, rule, context.memo), context)
+    raise RefusedFileError(
+        f"The file's [[source]] rule has format = {found!r}. The formats are {', '.join(FORMATS)}."
+    )

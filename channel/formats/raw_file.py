@@ -1,5 +1,6 @@
 """A delivered file, in whichever format, read as readings."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -53,11 +54,14 @@ class RawFile:
         rules: Callable[[str], Source] | None = None,
     ) -> None:
         self.path = path
-        self._rule = rule
+        self.rule = rule
         self._timezone = timezone
-        self._memo = memo or KeyMemo()
+        self.memo = memo or KeyMemo()
         self._rules = rules
         self._content: Content | None = None
+        self._begun: Begun | None = None  # for the next reading to go on from
+        self._given: list[Readings] = []  # for the next reading to give
+        self.was_joined = False
         self.part_names: dict[int, str] = {}  # of the parts read so far; none in a plain file
 
     @property
@@ -88,11 +92,24 @@ class RawFile:
         with suppress(Exception), self.path.open("rb") as file:  # a full reading reports any fault
             lines = file.read(_GLIMPSE).rpartition(b"\n")[0]
             begun = Begun(Content(partial(BytesIO, lines), len(lines), Allowance(len(lines))))
-            reader = dispatch.reader(begun, self.path.name, self._context(0))
+            reader = dispatch.reader(begun, self.path.name, self.context())
             found = list(filter(len, reader))
             size = sum(map(len, lines.splitlines(keepends=True)[found[0].line[0] - 1 :]))
             return Glimpse(int(found[0].time[0]), size / sum(map(len, found)))
         return None
+
+    def delimited_text(self, limit: int) -> bytes:
+        """All of the file if it is delimited text within the limit, with no encoding stated.
+        Otherwise nothing."""
+        begun = self._begun = self._begin(self.path.stat())
+        if begun.container or self.rule.encoding or len(begun.start) > limit:
+            return b""
+        is_delimited = dispatch.format_of(begun.start, self.path.name, self.rule) == "csv"
+        return begun.start if is_delimited and begun.is_whole() else b""
+
+    def give(self, readings: Readings) -> None:
+        """Take these as all that `delimited_text` holds."""
+        self._given, self._begun, self.was_joined = [readings], None, True
 
     def texts(self, lines: Ints, parts: Ints | int = 0) -> pa.StringArray:
         """The original text of the rows at these lines, each in its part."""
@@ -154,6 +171,9 @@ class RawFile:
         return facts | ({"compression": packing} if packing else {})
 
     def _read(self) -> Iterator[Readings]:
+        if self._given:
+            yield self._given.pop()
+            return
         for number, part in enumerate(self._parts()):
             if part.name:
                 from channel.formats.bundles import read_whole
@@ -168,18 +188,21 @@ class RawFile:
         if self._content:
             self._content.finish()
 
-    def _context(self, modified: int) -> Context:
+    def context(self, modified: int = 0) -> Context:
         resource = resource_of_file(self.path.name)
-        return Context(self._rule, self._timezone, resource, self._memo, modified)
+        return Context(self.rule, self._timezone, resource, self.memo, modified)
+
+    def _begin(self, status: os.stat_result) -> Begun:
+        self._content = self._content or on_disk(self.path, status)
+        return Begun(self._content)
 
     def _parts(self) -> Iterator[Part]:
         name, status = self.path.name, self.path.stat()
-        self._content = self._content or on_disk(self.path, status)
-        context = self._context(status.st_mtime_ns // 1000)
-        begun = Begun(self._content)
+        context = self.context(status.st_mtime_ns // 1000)
+        begun, self._begun = self._begun or self._begin(status), None
         if begun.container:
             from channel.formats.bundles import Bundle  # slow to import
 
             yield from Bundle(self._rules).parts(begun, "", name, context)
         else:
-            yield Part("", name, self._rule, partial(dispatch.reader, begun, name, context))
+            yield Part("", name, self.rule, partial(dispatch.reader, begun, name, context))

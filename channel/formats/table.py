@@ -1,7 +1,7 @@
 """What a tabular format hands over: rows of cells, before any of them has a meaning."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -51,6 +51,11 @@ class Rows:
         cells = self.columns[column]
         return as_text(cells) if is_coded(cells) else cells
 
+    def part(self, start: int, stop: int) -> "Rows":
+        """Some of the rows that fit the columns."""
+        columns = [_alone(column.slice(start, stop - start)) for column in self.columns]
+        return Rows(self.header, columns, self.lines[start:stop], self.texts)
+
     def pieces(self, size: int) -> Iterator["Rows"]:
         if len(self) <= size:
             yield self
@@ -60,15 +65,12 @@ class Rows:
             to_numpy(remaining["line"].combine_chunks(), np.int64) if remaining else self.lines[:0]
         )
         for start in range(0, len(self), size):
-            columns = [_alone(column.slice(start, size)) for column in self.columns]
-            lines, malformed = self.lines[start : start + size], remaining
+            part, malformed = self.part(start, start + size), remaining
             if remaining and start + size < len(self):
-                above = int(np.searchsorted(malformed_lines, lines[-1]))
+                above = int(np.searchsorted(malformed_lines, part.lines[-1]))
                 malformed = remaining.slice(0, above)
                 remaining, malformed_lines = remaining.slice(above), malformed_lines[above:]
-            yield Rows(
-                self.header, columns, lines, self.texts, malformed, 0 if start else self.empty
-            )
+            yield replace(part, malformed=malformed, empty=0 if start else self.empty)
 
 
 def _alone(part: pa.Array) -> pa.Array:

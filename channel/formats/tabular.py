@@ -1,6 +1,6 @@
 """Turn any table into readings, with a count or a reason for every cell that gives none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import lru_cache
@@ -41,7 +41,7 @@ class TableReader:
     def __init__(self, table: Table, context: Context) -> None:
         self._table = table
         self._context = context
-        self._sections: dict[Header, _Section] = {}
+        self._sections: dict[Header, Section] = {}
 
     def __iter__(self) -> Iterator[Readings]:
         for rows in self._table:
@@ -50,10 +50,19 @@ class TableReader:
                     yield no_readings(rows.empty, rows.malformed or None)
                 continue
             if rows.header not in self._sections:
-                self._sections[rows.header] = _Section(self._table, rows.header, self._context)
+                self._sections[rows.header] = self._section(rows.header)
             section = self._sections[rows.header]
             for piece in rows.pieces(max(MAX_CELLS // len(section.layout.values), 1)):
                 yield section.read(piece)
+
+    def _section(self, header: Header) -> "Section":
+        table, context = self._table, self._context
+
+        def whole() -> Iterator[Rows]:
+            return (rows for rows in table if rows.header == header and len(rows))
+
+        layout = find_layout(header, context.rule, whole)
+        return Section(layout, whole, table.point_is_decimal, context)
 
     def describe(self) -> dict[str, str]:
         """How the table has been read so far."""
@@ -77,17 +86,20 @@ class TableReader:
         return take(pa.concat_arrays(found), index)
 
 
-class _Section:
+class Section:
     """Reads the rows under one header. Most files have just one."""
 
-    def __init__(self, table: Table, header: Header, context: Context) -> None:
-        def whole() -> Iterator[Rows]:
-            return (rows for rows in table if rows.header == header and len(rows))
-
+    def __init__(
+        self,
+        layout: Layout,
+        whole: Callable[[], Iterator[Rows]],
+        point_is_decimal: bool,
+        context: Context,
+    ) -> None:
         rule = context.rule
         self._context = context
         self._whole = whole
-        self.layout = layout = find_layout(header, rule, whole)
+        self.layout = layout
         self._zone = (
             _zone(rule.timezone) if rule.timezone else layout.zone or _zone(context.timezone)
         )
@@ -97,7 +109,7 @@ class _Section:
         )
         self._decimal = DecimalMark(
             rule.decimal,
-            table.point_is_decimal,
+            point_is_decimal,
             lambda: (rows.cells(at) for rows in whole() for at in layout.values),
         )
         self._repeated_hour: RepeatedHour | None = None

@@ -85,3 +85,17 @@ def test_with_no_resource_column_the_file_name_is_the_resource(home):
         ("router-7", "errors", 2),
         ("router-7", "load", 1.5),
     ]
+
+
+def test_small_files_that_come_together_keep_their_own_lines_and_counts(home):
+    home.drop("a.csv", long_csv(*polls(5), "2025-03-02T10:00:00Z,r2,m,"))
+    late = ["2025-03-03T10:00:00Z,r2,m,1", "2025-03-03T10:00:00Z,r2,m,2", "2099-01-01,r2,m,3"]
+    home.drop("b.csv", "A title\n" + long_csv(*polls(5, start=5), *late))
+    home.run(status=3)
+
+    counts = home.query("select loaded, empty, rejected from files order by name")
+    assert counts == [(5, 1, 0), (6, 0, 2)]
+    assert sorted((int(row["line"]), row["text"]) for row in home.rejects("b.csv")) == [
+        (8, late[0]),
+        (10, late[2]),
+    ]
