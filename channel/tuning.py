@@ -31,3 +31,6 @@ MERGE_FILES = 32
 
 # Memory for the rows of the newest readings and samples: two batches' worth.
 RECENT_BYTES = 288 << 20
+
+# Memory for decoded columns that other row groups may repeat: a day's times and file numbers.
+CHUNK_BYTES = 24 << 20

@@ -5,6 +5,7 @@ The footer's key `channel` holds JSON:
     format   the version of this layout
     table    the table that the rows belong to
     id       random, and the same for every copy of the file
+    seal     the XXH3-64 of the footer's bytes, less these 16 characters
     groups   for each row group: lowest key, highest key, first instant, last instant, rows
     blank    the columns that are null throughout, and need not be read
     metrics  on readings of few metrics: those that have rows
@@ -12,6 +13,7 @@ The footer's key `channel` holds JSON:
 """
 
 import json
+import os
 import secrets
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -29,7 +31,8 @@ from channel.errors import ChannelError
 from channel.metrics import runs
 from channel.metrics.frame import Frame
 from channel.metrics.scope import EVERY_METRIC
-from channel.store import recent
+from channel.store import recent, seals
+from channel.store.chunks import Chunks
 from channel.store.columns import from_arrow, no_rows, to_arrow
 from channel.store.tables import MARKS, READINGS, SAMPLED, Table
 
@@ -43,6 +46,9 @@ _ALIKE = 2048
 # LZ4 finds that a series has the times of the one before only if that is near. From this many
 # rows, it is quicker to store the steps between times.
 _LONG_SERIES = 2048
+
+# The rows in a packed page. Arrow copies a page as it grows, so it is handed one whole.
+_PAGE_ROWS = 1 << 18
 
 _FEW_METRICS = 64
 _SAMPLE = 30_000  # values enough to tell how to encode a column
@@ -68,10 +74,15 @@ class Footer:
 
 
 def read_footer(source: pa.NativeFile | Path) -> Footer:
+    if isinstance(source, Path):
+        with pa.OSFile(os.fspath(source)) as file:
+            return read_footer(file)
     reader = pq.ParquetReader()
     reader.open(source)
     metadata = reader.metadata
     about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
+    if "seal" in about:
+        seals.check(source, metadata.serialized_size, about["seal"])
     check_format(about["format"])
     groups = [RowGroup(*group) for group in about["groups"]]
     return Footer(
@@ -99,7 +110,7 @@ def write(
     schema = pa.schema(
         [table.time, *(pa.field(name, _NAMES, nullable=False) for name in names), *table.columns]
     )
-    tile_id = secrets.token_hex(8)
+    tile_id, unsealed = secrets.token_hex(8), secrets.token_hex(8)
     edges = cuts(
         frame, _row_group_rows(table, frame, packed), alike=table in SAMPLED and not packed
     )
@@ -113,17 +124,19 @@ def write(
         store_schema=False,
         write_statistics=[table.time.name] + [table.key] * (packed or not table.fleeting),
         write_page_checksum=True,
-        write_batch_size=1 << 16,
+        write_batch_size=_PAGE_ROWS,
         dictionary_pagesize_limit=1 << 30,
         **_encodings(table, names, frame, packed),
     ) as writer:
         for start, stop in pairwise(edges):
             writer.write_table(rows.slice(start, stop - start), stop - start)
-        about = {"format": FORMAT, "table": table.name, "id": tile_id, "groups": groups}
+        about = {"format": FORMAT, "table": table.name, "id": tile_id, "seal": unsealed}
+        about["groups"] = groups
         about["blank"] = [field.name for field in table.columns if field.name not in frame.columns]
         if table in READINGS and len(frame.metrics) <= _FEW_METRICS:
             about["metrics"] = sorted(frame.metrics_used())
         writer.add_key_value_metadata({FOOTER_KEY: json.dumps(about | {"label": label or {}})})
+    seals.seal(path, unsealed)
     if table.read_soon and not packed:
         recent.keep(tile_id, frame.only(*(field.name for field in table.columns)))
     return groups
@@ -162,42 +175,26 @@ def read(
     fields = [f for f in fields if f.name != "exact" or "exact" not in footer.blank]
     names = [table.key, "metric"] if table.has_metric else [table.key]
     wanted = [table.time.name, *names, *(field.name for field in fields)]
-    reader = pq.ParquetReader()
-    reader.open(
-        source, metadata=footer.metadata, read_dictionary=names, page_checksum_verification=True
-    )
-    indices = [reader.column_name_idx(name) for name in wanted]
-    for group in groups:
-        rows = reader.read_row_group(group, column_indices=indices, use_threads=False)
-        batch = {
-            name: column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-            for name, column in zip(wanted, rows.columns, strict=True)
-        }
+    for batch in map(Chunks(source, footer.metadata, wanted, names).of, groups):
         key = batch[table.key]
         if table.has_metric:
             metrics, metric = batch["metric"].dictionary, _codes(batch["metric"])
         else:
-            metrics, metric = EVERY_METRIC, np.zeros(len(rows), np.int32)
+            metrics, metric = EVERY_METRIC, np.zeros(len(key), np.int32)
         time = from_arrow(batch[table.time.name], table.time)
         values = {
             field.name: from_arrow(batch[field.name], field)
             for field in fields
-            if field.name != "exact" or batch["exact"].null_count < len(rows)
+            if field.name != "exact" or batch["exact"].null_count < len(key)
         }
         yield Frame(key.dictionary, metrics, _codes(key), metric, time, values)
 
 
 def names_in(source: pa.NativeFile, footer: Footer, table: Table) -> pa.StringArray:
     """The sorted names of the resources or groups that have rows."""
-    reader = pq.ParquetReader()
-    reader.open(
-        source,
-        metadata=footer.metadata,
-        read_dictionary=[table.key],
-        page_checksum_verification=True,
-    )
-    (keys,) = reader.read_all([reader.column_name_idx(table.key)], use_threads=False).columns
-    return pa.chunked_array([chunk.dictionary for chunk in keys.chunks], pa.string()).unique()
+    keys = Chunks(source, footer.metadata, [table.key], [table.key])
+    names = [keys.of(group)[table.key].dictionary for group in range(len(footer.groups))]
+    return pa.chunked_array(names, pa.string()).unique()
 
 
 def no_frame(table: Table, resources: pa.StringArray) -> Frame:
@@ -235,7 +232,7 @@ def _encodings(table: Table, names: list[str], frame: Frame, packed: bool) -> di
         # File numbers are few but rise, which leads zstd's search astray.
         "compression": dict.fromkeys(columns, "zstd") | {"file": "lz4"},
         "data_page_size": 8 << 20,
-        "max_rows_per_page": 1 << 20,
+        "max_rows_per_page": _PAGE_ROWS,
     }
 
 

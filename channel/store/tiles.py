@@ -73,10 +73,8 @@ class Tile:
 
     @cached_property
     def footer(self) -> parquet.Footer:
-        try:
+        with self._decoding():
             return parquet.read_footer(self.file)
-        except (pa.ArrowInvalid, KeyError, ValueError) as error:
-            raise self._damaged(error) from error
 
     def home_in(self, store: Path) -> Path:
         token = ("p" if self.packed else "") + secrets.token_hex(6)
@@ -134,13 +132,11 @@ class Tile:
     def _decoding(self) -> Iterator[None]:
         try:
             yield
-        except (pa.ArrowInvalid, OSError) as error:
+        except (OSError, ValueError, KeyError, TypeError, SystemError) as error:
             if isinstance(error, OSError) and error.errno:
                 raise
-            raise self._damaged(error) from error
-
-    def _damaged(self, error: Exception) -> ChannelError:
-        return ChannelError(f"{self.path} is damaged ({error}). Restore it from a backup.")
+            message = f"{self.path} is damaged ({error}). Restore it from a backup."
+            raise ChannelError(message) from error
 
 
 def write(
