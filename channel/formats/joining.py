@@ -18,6 +18,7 @@ import pyarrow as pa
 from channel.arrays import Ints
 from channel.formats import plain, vocabulary
 from channel.formats.buffers import coded
+from channel.formats.date_order import STRAYS, find_order
 from channel.formats.delimited import Cutter, begin
 from channel.formats.layout import Layout, find_layout
 from channel.formats.names import KeyMemo, Names
@@ -25,10 +26,14 @@ from channel.formats.numbers import DecimalMark
 from channel.formats.raw_file import RawFile
 from channel.formats.readings import Readings
 from channel.formats.table import MAX_CELLS, Rows
-from channel.formats.tabular import Context, Section
+from channel.formats.tabular import Context, Section, time_cells
 
 MOST_FILES = 16
 MOST_BYTES = 1 << 20  # in one file, unpacked
+
+
+class _NeedsOwnFileError(Exception):
+    """The order of dates, or of a repeated hour, is for each file's own rows to show."""
 
 
 class _Body(NamedTuple):
@@ -79,9 +84,9 @@ def _read(bodies: Sequence[_Body]) -> list[Readings]:
     # There are more lines than were counted if some end in a bare CR.
     if cutter.line != tops[-1] or rows.malformed or not all(shares):
         return []
-    if not (section := _agreed(shares, cutter.point_is_decimal, first.file.context())):
+    if not (agreed := _agreed(shares, cutter.point_is_decimal, first.file.context())):
         return []
-    whole, width = section.read(rows), len(section.layout.values)
+    whole, width = _readings(rows, shares, *agreed), len(agreed[0].values)
     if len(whole) + whole.empty < len(rows) * width:
         return []
     places = list(starmap(slice, pairwise(whole.line.searchsorted(tops).tolist())))
@@ -107,8 +112,10 @@ def _read(bodies: Sequence[_Body]) -> list[Readings]:
     return list(map(of_file, range(len(bodies))))
 
 
-def _agreed(shares: Sequence[Rows], point_is_decimal: bool, context: Context) -> Section | None:
-    """A reader for them all, if each file's own cells give the same layout and decimal mark."""
+def _agreed(
+    shares: Sequence[Rows], point_is_decimal: bool, context: Context
+) -> tuple[Layout, Context] | None:
+    """How to read them all, if each file's own cells give the same layout and decimal mark."""
     rule = context.rule
 
     def decided(rows: Rows) -> tuple[Layout, str | None]:
@@ -118,16 +125,27 @@ def _agreed(shares: Sequence[Rows], point_is_decimal: bool, context: Context) ->
         decimal.for_cells(values)
         return layout, decimal.mark
 
-    def whole_file() -> Iterator[Rows]:
-        raise LookupError("The order of dates, or of a repeated hour, is each file's own.")
-
     found = set(map(decided, shares))
     layout, *others = {layout for layout, _ in found}
     marks = {mark for _, mark in found}
     if others or marks >= {".", ","} or not (layout.resource or layout.hosts):
         return None
-    context = replace(context, rule=replace(rule, decimal="," if "," in marks else "."))
-    return Section(layout, whole_file, point_is_decimal, context)
+    return layout, replace(context, rule=replace(rule, decimal="," if "," in marks else "."))
+
+
+def _readings(rows: Rows, shares: Sequence[Rows], layout: Layout, context: Context) -> Readings:
+    """Of all the rows. If their dates need an order, each file's own must give the same."""
+
+    def whole_file() -> Iterator[Rows]:
+        raise _NeedsOwnFileError
+
+    try:
+        return Section(layout, whole_file, True, context).read(rows)
+    except _NeedsOwnFileError:
+        orders = {find_order([time_cells(share, layout)]) for share in shares}
+        if layout.time_format or len(orders) > 1 or STRAYS in orders:
+            raise
+    return Section(replace(layout, time_format=orders.pop()), whole_file, True, context).read(rows)
 
 
 def _keys(names: pa.StringArray, index: Ints, places: list[slice], memo: KeyMemo) -> list[Names]:

@@ -105,7 +105,7 @@ class Section:
         )
         self._times = TimeReader(
             rule.time_format or layout.time_format,
-            lambda: (_time_cells(rows, layout) for rows in whole()),
+            lambda: (time_cells(rows, layout) for rows in whole()),
         )
         self._decimal = DecimalMark(
             rule.decimal,
@@ -204,7 +204,7 @@ class Section:
         )
 
     def _instants(self, rows: Rows, sieve: Sieve) -> Ints:
-        cells = _time_cells(rows, self.layout)
+        cells = time_cells(rows, self.layout)
         times, index = self._times.read(cells)
         if not times.valid.all():
             self._reject_times(rows, cells, (~times.valid).take(index), sieve)
@@ -240,7 +240,7 @@ class Section:
         layout = self.layout
         keys = [*layout.resource, *([] if layout.metric is None else [layout.metric])]
         for rows in self._whole():
-            times, index = self._times.read(_time_cells(rows, layout))
+            times, index = self._times.read(time_cells(rows, layout))
             first, second = self._both_instants(times)
             timed = np.flatnonzero(times.valid[index])
             parts = [pc.utf8_trim_whitespace(as_text(take(rows.columns[at], timed))) for at in keys]
@@ -301,7 +301,7 @@ def _interleave(columns: list[Array | None]) -> Array | None:
     return np.stack([zeros if column is None else column for column in columns], axis=1).ravel()
 
 
-def _time_cells(rows: Rows, layout: Layout) -> pa.Array:
+def time_cells(rows: Rows, layout: Layout) -> pa.Array:
     """The time column, with the date put before any cell that has only the time of day."""
     column = rows.cells(layout.time)
     if layout.date is None or pa.types.is_timestamp(column.type):

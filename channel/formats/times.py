@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from channel.arrays import Array, Flags, Ints, to_numpy
-from channel.formats.advice import NeedsRuleError
 from channel.formats.buffers import (
     as_text,
     cast_pieces,
@@ -21,6 +19,7 @@ from channel.formats.buffers import (
     tidy,
     to_flags,
 )
+from channel.formats.date_order import STRAYS, find_order
 from channel.formats.dates import ORDERS, Dates, Times
 from channel.units import SECOND
 
@@ -32,8 +31,6 @@ _EPOCH_SECONDS = (631_152_000, 4_102_444_800)
 _LATEST = 253_402_000_000 * SECOND  # late in the year 9999
 # An exponent counts only with the digits to give the second: a spreadsheet's 1.77E+09 does not.
 _FRACTIONAL = r"^(\d{1,19}[.,]\d+|\d\.\d{9,}[eE]\+?\d\d?)$"
-# In place of an order: the few dates that would need one are set aside.
-_STRAYS = ""
 _POLL = 8  # rows enough to tell that times come in runs
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+(Z|[-+][\d:]+)?)?$")
 
@@ -91,10 +88,10 @@ class TimeReader:
     def _from_any_spelling(self, cells: pa.StringArray) -> Times:
         dates = Dates(cells, self._format)
         if self._order is None and dates.unordered.any():
-            self._order = _find_order(self._whole_file())
+            self._order = find_order(self._whole_file())
             self.description = self._order or self.description
         times = dates.read(self._order or "day-first")
-        if self._order == _STRAYS:
+        if self._order == STRAYS:
             times.valid[dates.unordered] = False
         if self._unit:
             times.valid[:] = False
@@ -167,50 +164,3 @@ def _from_timestamps(column: pa.TimestampArray) -> Times:
         valid &= to_flags(column.is_valid())
     micros = counts // (unit // SECOND) if unit > SECOND else counts * (SECOND // unit)
     return Times(micros, np.full(len(counts), column.type.tz is None), valid)
-
-
-def _find_order(columns: Iterable[pa.Array]) -> str:
-    """The one order of day, month and year that reads every date which any order reads.
-
-    Where most times need no order, those that leave it or their year in doubt are strays.
-    """
-    plain = unordered = short = 0
-    unread: dict[str, str] = {}  # for an order, a date that only other orders read
-    differing: dict[tuple[str, str], str] = {}  # for two orders, a date that they read differently
-    for column in columns:
-        spellings, rows = distinct(as_text(column))
-        days, index = distinct(pc.replace_substring_regex(spellings, r"[ T,]+\d\d?:.*", ""))
-        cells, counts = tidy(days), np.bincount(index[rows], minlength=len(days))
-        dates = Dates(cells)
-        read = {order: dates.read(order) for order in ORDERS}
-        readable = np.any([times.valid for times in read.values()], axis=0)
-        plain += counts[(readable & ~dates.unordered) | matching(cells, r"^\d{9}")].sum()
-        unordered += counts[dates.unordered].sum()
-        short += counts[dates.short_year].sum()
-        for order, times in read.items():
-            for at in np.flatnonzero(readable & ~times.valid)[:1]:
-                unread.setdefault(order, cells[at].as_py())
-        for one, other in combinations(ORDERS, 2):
-            for at in np.flatnonzero(readable & (read[one].micros != read[other].micros))[:1]:
-                differing.setdefault((one, other), cells[at].as_py())
-    fitting = [order for order in ORDERS if order not in unread]
-    in_doubt = not fitting or any(pair in differing for pair in combinations(fitting, 2))
-    if plain >= unordered and (short or in_doubt):
-        return _STRAYS
-    if not fitting:
-        raise NeedsRuleError(
-            f"The dates {unread['month-first']!r} and {unread['day-first']!r} have day and month "
-            'in different orders. Set time_format to "day-first" or "month-first"; the rows that '
-            "do not fit are then set aside.",
-            time_format="day-first",
-        )
-    for pair in combinations(fitting, 2):
-        if pair in differing:
-            parts = "day, month and year" if "year-first" in fitting else "day and month"
-            choices = " or ".join(f'"{order}"' for order in fitting)
-            raise NeedsRuleError(
-                f"The {parts} in {differing[pair]!r} cannot be told apart, and no other date in "
-                f"the file settles it. Set time_format to {choices}.",
-                time_format=fitting[0],
-            )
-    return fitting[0]

@@ -24,6 +24,7 @@ TIMES = [
     "13/03/2026 10:{:02d}",
     "03/13/2026 10:{:02d}",
     "03/04/2026 10:{:02d}",
+    "25.10.26 02:{:02d}",
 ]
 VALUES = [
     ["7", "123456"],
@@ -113,12 +114,20 @@ def test_any_files_read_together_as_they_do_alone(tmp_path, seed):
     "rows",
     [
         ["13/03/2026 10:00;a;1", "03/04/2026 10:00;a;1"],
+        ["13/03/2026 10:00;a;1", "03/13/2026 10:00;a;1"],
         ["1772445600;a;1,5", "1772445660;a;1,234"],
         ["1772445600;a;1,5", "1772445660;a;2.5"],
         ["1772445600;a;1", "1772445660;a;up"],
         ["2026-10-25 02:40;a;1", "2026-10-25 02:10;a;1"],
     ],
-    ids=["date order", "doubtful mark", "other mark", "column role", "repeated hour"],
+    ids=[
+        "doubtful order",
+        "other order",
+        "doubtful mark",
+        "other mark",
+        "column role",
+        "repeated hour",
+    ],
 )
 def test_one_file_settles_nothing_for_another(tmp_path, rows):
     texts = [f"time;resource;load\n{row}\n" for row in rows]
@@ -128,7 +137,7 @@ def test_one_file_settles_nothing_for_another(tmp_path, rows):
 
 def test_files_join_those_with_their_header_and_rule(tmp_path):
     long = "timestamp,resource,metric,value\n2026-03-02 10:00,a,m,1\n"
-    wide = "time;resource;in;out\n1772445600;a;1,5;\n"
+    wide = "time;resource;in;out\n13.03.2026 10:00;a;1,5;\n"
     texts = [long, wide, '{"timestamp": 1772445600, "value": 1}\n', long, wide, long]
     files = read_together(tmp_path, texts, rules=[*[Source()] * 5, Source(timezone="Asia/Tokyo")])
     assert [file.was_joined for file in files] == [True, True, False, True, True, False]
