@@ -17,7 +17,6 @@ import pyarrow as pa
 
 from channel.arrays import Ints
 from channel.formats import plain, vocabulary
-from channel.formats.buffers import coded
 from channel.formats.date_order import STRAYS, find_order
 from channel.formats.delimited import Cutter, begin
 from channel.formats.layout import Layout, find_layout
@@ -67,7 +66,9 @@ def _body(file: RawFile) -> _Body | None:
             return None
         cutter, start = begin(block, file.rule, file.memo)
         names = cutter.header.names
-        if start < len(block) and names[:3] != vocabulary.SADF:
+        # Arrow's parser drops a byte order mark only at the start of its text.
+        has_rows = start < len(block) and not block.startswith(codecs.BOM_UTF8, start)
+        if has_rows and names[:3] != vocabulary.SADF:
             text = plain.ended(memoryview(block)[start:])
             lines = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
             if lines * len(names) <= MAX_CELLS // MOST_FILES:
@@ -153,5 +154,5 @@ def _keys(names: pa.StringArray, index: Ints, places: list[slice], memo: KeyMemo
     found: list[Names] = []
     for before, own in pairwise([None, *places]):
         is_same = before and np.array_equal(index[before], index[own])
-        found.append(found[-1] if is_same else memo.names([coded(names, index[own])]))
+        found.append(found[-1] if is_same else memo.shared(names, index[own]))
     return found

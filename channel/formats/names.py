@@ -2,7 +2,7 @@
 
 import threading
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from os.path import splitext
@@ -16,6 +16,7 @@ from channel.formats.buffers import (
     are_equal,
     as_text,
     blank,
+    coded,
     distinct,
     is_coded,
     join,
@@ -57,7 +58,7 @@ class Names:
 @dataclass(eq=False)
 class _Entry:
     columns: Sequence[pa.Array]
-    labels: tuple[str, ...] | None
+    kind: object  # how the columns were read
     names: Names
     size: int
 
@@ -73,16 +74,24 @@ class KeyMemo:
 
     def names(self, columns: Sequence[pa.Array], labels: tuple[str, ...] | None = None) -> Names:
         """What `read_names` gives, as the same object for the same columns."""
+        return self._kept(columns, labels, lambda: read_names(columns, labels))
+
+    def shared(self, names: pa.StringArray, index: Ints) -> Names:
+        """Those of these finished names that are in use, as the same object for the same rows."""
+        column = coded(names, index)
+        return self._kept([column], "finished", lambda: Names(*distinct(column)))
+
+    def _kept(self, columns: Sequence[pa.Array], kind: object, read: Callable[[], Names]) -> Names:
         if len(columns[0]) < _MEMO_MIN_ROWS:
-            return read_names(columns, labels)
+            return read()
         for entry in self._entries:
-            alike = entry.labels == labels and len(entry.columns) == len(columns)
+            alike = entry.kind == kind and len(entry.columns) == len(columns)
             if alike and all(map(are_equal, entry.columns, columns)):
                 entry.columns = columns  # a stencil gives these very objects again
                 break
         else:
             size = sum(column.get_total_buffer_size() for column in columns)
-            entry = _Entry(columns, labels, read_names(columns, labels), size)
+            entry = _Entry(columns, kind, read(), size)
         with self._lock:
             entries = [entry, *(e for e in self._entries if e is not entry)][:_MEMO_ENTRIES]
             while sum(e.size for e in entries[2:]) > _MEMO_BYTES:
@@ -129,8 +138,10 @@ def _clean(names: pa.StringArray, index: Ints) -> tuple[pa.StringArray, Ints]:
     if not len(data) or data.min() > ord(" "):  # ASCII with no spaces
         return names, index
     cleaned = tidy(names)
-    if matching(cleaned, r"\pM|[\x{1100}-\x{11ff}]").any():
-        cleaned = text_array(unicodedata.normalize("NFC", name) for name in cleaned.to_pylist())
+    if (has_marks := matching(cleaned, r"\pM|[\x{1100}-\x{11ff}]")).any():
+        # NFC changes some other letters too, which must not hang on a neighbour's accent.
+        pairs = zip(cleaned.to_pylist(), has_marks, strict=True)
+        cleaned = text_array(unicodedata.normalize("NFC", n) if own else n for n, own in pairs)
     if cleaned.equals(names):
         return names, index
     cleaned, merged = distinct(cleaned)

@@ -23,7 +23,7 @@ from channel.formats.buffers import (
     to_flags,
 )
 
-NO_VALUE = r"(?i)^(|[-+]?(nan|inf|infinity|∞)|nil|null|none|undefined|#?n/a|na|--?|\\N)$"
+NO_VALUE = r"(?i)^(|[-+]?(nan(\(\w*\))?|inf|infinity|∞)|nil|null|none|undefined|#?n/a|na|--?|\\N)$"
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GROUPED = r"^[-+]?[1-9](\d{0,2}([, '’]\d{3})+|\d?(,\d\d)+,\d{3})(\.\d*)?$"  # noqa: RUF001
 # A number in any convention, perhaps with a unit. An IPv4 address is left out in `count_numbers`.
@@ -137,7 +137,7 @@ def count_numbers(cells: pa.StringArray) -> tuple[int, int]:
     spellings, index = distinct(cells)
     spellings, counts = tidy(spellings), np.bincount(index)
     numbers = matching(spellings, _NUMBER_LOOK) & ~matching(spellings, _ADDRESS)
-    numbers |= matching(spellings, r"(?i)^[-+]?(nan|inf|infinity)$")
+    numbers |= matching(spellings, r"(?i)^[-+]?(nan(\(\w*\))?|inf|infinity)$")
     return int(counts[numbers].sum()), int(counts[~numbers & ~matching(spellings, NO_VALUE)].sum())
 
 

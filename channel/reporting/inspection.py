@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from channel.errors import ChannelError
 from channel.spool import parcels
+from channel.store import seals
 from channel.store.parquet import FOOTER_KEY
 from channel.units import NEVER, iso
 
@@ -28,13 +29,15 @@ def describe(path: Path, rows: int) -> tuple[dict[str, str], pa.Table]:
     if parcels.is_staged(path) and not parcels.is_intact(path):
         raise parcels.DamagedFileError(path)
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pa.OSFile(str(path)) as source:
+            file = pq.ParquetFile(source, page_checksum_verification=True)
             metadata = file.metadata
+            about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
+            seals.check(source, metadata.serialized_size, about.get("seal"))
             shown = [field.name for field in file.schema_arrow if field.type != pa.binary()]
             head = file.read_row_groups(range(min(metadata.num_row_groups, 1)), shown)[:rows]
-    except (pa.ArrowInvalid, OSError) as error:
+    except (ValueError, OSError) as error:
         raise ChannelError(f"{path} is damaged: {error}") from error
-    about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
     facts = {
         "holds": about["table"],
         "rows": f"{metadata.num_rows:,}",

@@ -81,8 +81,7 @@ def read_footer(source: pa.NativeFile | Path) -> Footer:
     reader.open(source)
     metadata = reader.metadata
     about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
-    if "seal" in about:
-        seals.check(source, metadata.serialized_size, about["seal"])
+    seals.check(source, metadata.serialized_size, about.get("seal"))
     check_format(about["format"])
     groups = [RowGroup(*group) for group in about["groups"]]
     return Footer(

@@ -23,8 +23,10 @@ def seal(path: Path, blank: str) -> None:
         file.write(xxhash.xxh3_64_hexdigest(before + after).encode())
 
 
-def check(source: pa.NativeFile, size: int, stated: str) -> None:
-    """Raise a `ValueError` unless the footer, of this size, has the checksum that it states."""
+def check(source: pa.NativeFile, size: int, stated: str | None) -> None:
+    """Raise a `ValueError` if the footer, of this size, states a checksum that it does not have."""
+    if stated is None:
+        return
     footer = source.read_at(size, source.size() - _TAIL - size)
     if xxhash.xxh3_64_hexdigest(footer.replace(stated.encode(), b"")) != stated:
         raise pa.ArrowInvalid("the footer does not match its checksum")

@@ -56,7 +56,8 @@ class Tile:
 
     @staticmethod
     def staged(table: Table, path: Path, shard: Shard) -> "Tile":
-        return _described(table, path, parquet.read_footer(path).groups, shard)
+        with decoding(path):
+            return _described(table, path, parquet.read_footer(path).groups, shard)
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process opens the file for itself."""
@@ -73,7 +74,7 @@ class Tile:
 
     @cached_property
     def footer(self) -> parquet.Footer:
-        with self._decoding():
+        with decoding(self.location):
             return parquet.read_footer(self.file)
 
     def home_in(self, store: Path) -> Path:
@@ -95,7 +96,7 @@ class Tile:
     def frames(self, groups: Collection[int], columns: Collection[str] | None) -> list[Frame]:
         if not groups:
             return []
-        with self._decoding():
+        with decoding(self.location):
             return list(parquet.read(self.file, self.footer, self.table, groups, columns))
 
     def revisited(self, group: int, columns: Collection[str] | None) -> Frame:
@@ -110,7 +111,7 @@ class Tile:
     def names(self) -> pa.StringArray:
         """The sorted names of the resources or groups that have rows."""
         if self.table.columns:
-            with self._decoding():
+            with decoding(self.location):
                 return parquet.names_in(self.file, self.footer, self.table)
         rows = self.whole()  # as quick, and kept for the next step
         return rows.resources.take(rows.resource[runs.starts_of(rows.resource)])
@@ -128,15 +129,16 @@ class Tile:
             recent.keep(self.footer.id, frame)
         return frame
 
-    @contextmanager
-    def _decoding(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, ValueError, KeyError, TypeError, SystemError) as error:
-            if isinstance(error, OSError) and error.errno:
-                raise
-            message = f"{self.path} is damaged ({error}). Restore it from a backup."
-            raise ChannelError(message) from error
+
+@contextmanager
+def decoding(path: Path | str) -> Iterator[None]:
+    """Name the file if what is read from it makes no sense."""
+    try:
+        yield
+    except (OSError, ValueError, KeyError, TypeError, SystemError) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        raise ChannelError(f"{path} is damaged ({error}). Restore it from a backup.") from error
 
 
 def write(

@@ -79,6 +79,14 @@ def test_inspecting_a_damaged_file_is_explained(home):
     assert "damaged.parquet" in home.channel("inspect", path, status=(1, 2, 3)).stderr
 
 
+def test_inspecting_a_stored_file_checks_its_footer(home):
+    home.load(long_csv("2025-03-02T10:00:00Z,r199,m,1"))
+    [path] = home.store.glob("readings/**/*.parquet")
+    path.write_bytes(path.read_bytes().replace(b'"r199"', b'"r099"'))
+
+    assert f"{path.name} is damaged" in home.channel("inspect", path, status=1).stderr
+
+
 def test_the_installed_command_exits_with_3_when_input_is_set_aside(home):
     home.drop("bad.csv", "nonsense\n")
 

@@ -135,6 +135,20 @@ def test_one_file_settles_nothing_for_another(tmp_path, rows):
     assert not any(file.was_joined for file in files)
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["time,resource,In\xa0Octets,In Octets\n1772445600,a,1,2\n"] * 2,
+        ["time,host,re\u0301gion,load\n1772445600,a,eu,2\n"] * 2,
+        [f"time,resource,metric,value\n1772445600,a,{m},2\n" for m in ("\u2126", "de\u0301bit")],
+        [f"resource,time,load\n{row}\n" for row in ("\ufeffa,1772445600,2", "a,1772445600,2\n")],
+    ],
+    ids=["metric in the header", "label", "accent next door", "byte order mark"],
+)
+def test_names_do_not_depend_on_the_other_files(tmp_path, texts):
+    assert read_together(tmp_path, [*texts, texts[-1]])[-1].was_joined
+
+
 def test_files_join_those_with_their_header_and_rule(tmp_path):
     long = "timestamp,resource,metric,value\n2026-03-02 10:00,a,m,1\n"
     wide = "time;resource;in;out\n13.03.2026 10:00;a;1,5;\n"

@@ -25,7 +25,7 @@ def test_spellings(tmp_path, cells, values):
 
 
 def test_no_value_is_never_zero(tmp_path):
-    cells = ["", " ", "NaN", "+Inf", "-infinity", "NIL", "null", "N/A", "-"]
+    cells = ["", " ", "NaN", "-nan(ind)", "+Inf", "-infinity", "NIL", "null", "N/A", "-"]
     result = read(tmp_path, column([*cells, "0"]))
 
     assert (result.values, result.empty, result.rejects) == ([0], len(cells), [])
