@@ -26,7 +26,7 @@ LAYERS = [
     ["plan"],
     ["spool"],
     ["parallel"],
-    ["__init__", "arrays", "durable", "errors", "memory", "tuning", "units"],
+    ["__init__", "arrays", "durable", "errors", "memory", "spelling", "tuning", "units"],
 ]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row}
 MODULES = sorted(path.relative_to(PACKAGE).with_suffix("") for path in PACKAGE.rglob("*.py"))

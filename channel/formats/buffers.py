@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from channel.arrays import Array, Flags, Ints, in_use, to_arrow, to_numpy
+from channel.spelling import plain_spaces
 
 # A column with an odd cell is cast in pieces of this many, so that it slows only its neighbours.
 _PIECE = 8192
@@ -109,7 +110,7 @@ def blank(cells: pa.StringArray) -> Flags:
 def tidy(cells: pa.StringArray) -> pa.StringArray:
     """The cells with plain spaces, and without padding or the quotes that padding hid."""
     cells = pc.replace_substring_regex(cells, r'^\s+"(.*)"\s*$', r"\1")
-    return pc.utf8_trim_whitespace(pc.replace_substring_regex(cells, r"[\p{Zs}\x00]", " "))
+    return pc.utf8_trim_whitespace(plain_spaces(cells))
 
 
 def distinct(column: pa.Array) -> tuple[pa.Array, Ints]:

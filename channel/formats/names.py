@@ -20,15 +20,14 @@ from channel.formats.buffers import (
     distinct,
     is_coded,
     join,
-    matching,
     take,
-    text_array,
     text_offsets,
     text_parts,
     tidy,
 )
 from channel.formats.lookup import Lookup
 from channel.formats.stencils import Stencils
+from channel.spelling import composed
 
 _EXTENSIONS = frozenset(
     (
@@ -137,11 +136,7 @@ def _clean(names: pa.StringArray, index: Ints) -> tuple[pa.StringArray, Ints]:
     data = text_parts(names)[1].view(np.int8)
     if not len(data) or data.min() > ord(" "):  # ASCII with no spaces
         return names, index
-    cleaned = tidy(names)
-    if (has_marks := matching(cleaned, r"\pM|[\x{1100}-\x{11ff}]")).any():
-        # NFC changes some other letters too, which must not hang on a neighbour's accent.
-        pairs = zip(cleaned.to_pylist(), has_marks, strict=True)
-        cleaned = text_array(unicodedata.normalize("NFC", n) if own else n for n, own in pairs)
+    cleaned = composed(tidy(names))
     if cleaned.equals(names):
         return names, index
     cleaned, merged = distinct(cleaned)

@@ -17,6 +17,7 @@ import pyarrow.csv
 from channel.errors import ConfigError
 from channel.plan.model import INVENTORY_KEYS, NUMBER
 from channel.plan.values import shown
+from channel.spelling import composed, plain_spaces
 from channel.units import ALWAYS, from_datetime
 
 _DELIMITERS = ",;\t|"
@@ -70,7 +71,7 @@ def parse(
     cells = _cells(sheet)
     if not len(cells):
         return None
-    resource = cells["resource"].combine_chunks()
+    resource = composed(plain_spaces(cells["resource"].combine_chunks()))
     if resource.null_count:
         line = sheet.line_of(pc.index(resource.is_null(), True).as_py())
         raise sheet.error(line, "`resource` is empty. Name the resource, or remove the row.")

@@ -99,3 +99,13 @@ def test_small_files_that_come_together_keep_their_own_lines_and_counts(home):
         (8, late[0]),
         (10, late[2]),
     ]
+
+
+def test_a_name_finds_its_inventory_row_however_its_accents_and_spaces_are_stored(home):
+    listed = ["Zu\u0308rich", "Zu\u0308g", "core\xa01", "core\xa02"]
+    polled = ["Zu\u0308rich", "Z\xfcg", "core\xa01", "core 2"]
+    inventory = "resource,site\n" + "".join(f"{name},zrh\n" for name in listed)
+    home.configure('[[group]]\nby = "site"\n', inventory)
+    home.load(long_csv(*polls(1, polled)))
+
+    assert home.query("select count from group_hourly") == [(4,)]
