@@ -1,6 +1,5 @@
 """What a staged or stored file holds, and where it came from."""
 
-import json
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,8 +7,7 @@ import pyarrow.parquet as pq
 
 from channel.errors import ChannelError
 from channel.spool import parcels
-from channel.store import seals
-from channel.store.parquet import FOOTER_KEY
+from channel.store.parquet import FOOTER_KEY, stated_in
 from channel.units import NEVER, iso
 
 _NAMED_SOURCES = 20
@@ -32,8 +30,7 @@ def describe(path: Path, rows: int) -> tuple[dict[str, str], pa.Table]:
         with pa.OSFile(str(path)) as source:
             file = pq.ParquetFile(source, page_checksum_verification=True)
             metadata = file.metadata
-            about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
-            seals.check(source, metadata.serialized_size, about.get("seal"))
+            about = stated_in(source, metadata)
             shown = [field.name for field in file.schema_arrow if field.type != pa.binary()]
             head = file.read_row_groups(range(min(metadata.num_row_groups, 1)), shown)[:rows]
     except (ValueError, OSError) as error:

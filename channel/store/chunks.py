@@ -26,6 +26,7 @@ class Chunks:
         self,
         source: pa.NativeFile,
         metadata: pq.FileMetaData,
+        is_sealed: bool,
         names: Sequence[str],
         coded: Sequence[str],
     ) -> None:
@@ -33,6 +34,7 @@ class Chunks:
         self._reader.open(
             source, metadata=metadata, read_dictionary=coded, page_checksum_verification=True
         )
+        self._is_sealed = is_sealed
         self._places = {name: self._reader.column_name_idx(name) for name in names}
 
     def of(self, group: int) -> dict[str, pa.Array]:
@@ -49,8 +51,11 @@ class Chunks:
 
     def _keys(self, group: pq.RowGroupMetaData) -> dict[str, object]:
         """For each chunk that is worth keeping: its type, rows and bytes, which show its codec."""
+        # Arrow aborts the process if asked about a damaged chunk, which only a seal rules out.
+        if not self._is_sealed or group.num_rows < tuning.MATRIX_ROWS:
+            return {}
         keys: dict[str, object] = {}
-        for name, place in self._places.items() if group.num_rows >= tuning.MATRIX_ROWS else ():
+        for name, place in self._places.items():
             chunk = group.column(place)
             if chunk.total_compressed_size * _ROWS_A_BYTE <= group.num_rows:
                 start = chunk.dictionary_page_offset or chunk.data_page_offset

@@ -71,6 +71,7 @@ class Footer:
     blank: list[str]
     metrics: list[str] | None
     label: dict[str, Any]
+    is_sealed: bool
 
 
 def read_footer(source: pa.NativeFile | Path) -> Footer:
@@ -80,13 +81,18 @@ def read_footer(source: pa.NativeFile | Path) -> Footer:
     reader = pq.ParquetReader()
     reader.open(source)
     metadata = reader.metadata
-    about = json.loads(metadata.metadata[FOOTER_KEY.encode()])
-    seals.check(source, metadata.serialized_size, about.get("seal"))
+    about = stated_in(source, metadata)
     check_format(about["format"])
     groups = [RowGroup(*group) for group in about["groups"]]
-    return Footer(
-        metadata, about["id"], groups, about["blank"], about.get("metrics"), about["label"]
-    )
+    metrics, is_sealed = about.get("metrics"), "seal" in about
+    return Footer(metadata, about["id"], groups, about["blank"], metrics, about["label"], is_sealed)
+
+
+def stated_in(source: pa.NativeFile, metadata: pq.FileMetaData) -> dict[str, Any]:
+    """The footer's JSON, once it has passed any checksum."""
+    about: dict[str, Any] = json.loads(metadata.metadata[FOOTER_KEY.encode()])
+    seals.check(source, metadata.serialized_size, about.get("seal"))
+    return about
 
 
 def check_format(version: int) -> None:
@@ -174,7 +180,7 @@ def read(
     fields = [f for f in fields if f.name != "exact" or "exact" not in footer.blank]
     names = [table.key, "metric"] if table.has_metric else [table.key]
     wanted = [table.time.name, *names, *(field.name for field in fields)]
-    for batch in map(Chunks(source, footer.metadata, wanted, names).of, groups):
+    for batch in map(Chunks(source, footer.metadata, footer.is_sealed, wanted, names).of, groups):
         key = batch[table.key]
         if table.has_metric:
             metrics, metric = batch["metric"].dictionary, _codes(batch["metric"])
@@ -191,7 +197,7 @@ def read(
 
 def names_in(source: pa.NativeFile, footer: Footer, table: Table) -> pa.StringArray:
     """The sorted names of the resources or groups that have rows."""
-    keys = Chunks(source, footer.metadata, [table.key], [table.key])
+    keys = Chunks(source, footer.metadata, footer.is_sealed, [table.key], [table.key])
     names = [keys.of(group)[table.key].dictionary for group in range(len(footer.groups))]
     return pa.chunked_array(names, pa.string()).unique()
 

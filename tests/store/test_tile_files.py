@@ -85,9 +85,32 @@ def test_a_damaged_page_is_noticed_though_a_sound_one_is_in_memory(tmp_path):
         stored(path).whole()
 
 
-def test_a_file_with_no_seal_is_read(tmp_path):
-    path, frame = tmp_path / "tile", regular(range(3))
+def write_unsealed(path, frame):
     parquet.write(path, READINGS[0], frame)
     seal = path.read_bytes().partition(b'"seal": ')[2][:20]
     path.write_bytes(path.read_bytes().replace(b'"seal": ' + seal, b" " * 28))
+
+
+def test_a_file_with_no_seal_is_read(tmp_path):
+    path, frame = tmp_path / "tile", regular(range(3))
+    write_unsealed(path, frame)
     assert rows(stored(path).whole()) == rows(frame)
+
+
+def test_a_damaged_footer_with_no_seal_gives_an_error_and_no_crash(tmp_path):
+    path = tmp_path / "tile"
+    write_unsealed(path, regular(range(100)))
+    whole = path.read_bytes()
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+
+    errors = []
+    for at in range(footer, whole.index(b'{"format"')):
+        for bit in (1, 2, 4):
+            with path.open("r+b") as file:
+                file.write(whole[:at] + bytes([whole[at] ^ bit]) + whole[at + 1 :])
+            try:
+                stored(path).frames([0], None)
+            except ChannelError as error:
+                errors.append(str(error))
+    assert errors
+    assert all(f"{path} is damaged" in error for error in errors)
