@@ -28,7 +28,7 @@ from channel.formats.content import to_utf8
 from channel.formats.heading import SEPARATORS, find_heading, split
 from channel.formats.lines import (
     MAX_LINES_IN_ROW,
-    check_utf8,
+    checked,
     in_stretches,
     split_lines,
     whole_lines,
@@ -65,7 +65,7 @@ class Delimited:
             blocks = to_utf8(blocks, self._rule.encoding)
         lines = whole_lines(blocks)
         block, end, last = next(lines)
-        block = block[:end]
+        block = checked(block[:end], 1)
         cutter, top = begin(block, self._rule, self._memo)
         self.point_is_decimal = cutter.point_is_decimal
         self.facts["separator"] = SEPARATORS.get(cutter.separator, repr(cutter.separator))
@@ -80,15 +80,15 @@ class Delimited:
             poll = _poll_size(stretches)
             size = poll * max(_STRETCH_LINES // poll, 1)
             for text, start, end in parallel.ahead(in_stretches(lines, size), _STRETCHES_AHEAD):
-                check_utf8(memoryview(text)[start:end], cutter.line)
-                yield from cutter.cut(text, start, end)
+                own = checked(memoryview(text)[start:end], cutter.line)
+                stretch = (own, 0, len(own)) if isinstance(own, bytes) else (text, start, end)
+                yield from cutter.cut(*stretch)
 
         yield from () if last else parallel.ahead(rest(), _STRETCHES_AHEAD)
 
 
 def begin(block: bytes, rule: Source, memo: KeyMemo) -> tuple["Cutter", int]:
-    """From a file's first block: the cutter for its rows, and where they start."""
-    check_utf8(block, 1)
+    """From a file's first block, `checked`: the cutter for its rows, and where they start."""
     heading = find_heading(block, rule)
     if heading.header.names[:3] == vocabulary.SADF and "[...]" in heading.header.names[-1]:
         raise RefusedFileError("The file has all activities on one line. Run sadf -d without -h.")

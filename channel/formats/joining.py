@@ -4,7 +4,6 @@ Each gets just the readings that it would give alone. Where that is in doubt, or
 set aside, the files are left to be read one by one.
 """
 
-import codecs
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from channel.formats import plain, vocabulary
 from channel.formats.date_order import STRAYS, find_order
 from channel.formats.delimited import Cutter, begin
 from channel.formats.layout import Layout, find_layout
+from channel.formats.lines import checked
 from channel.formats.names import KeyMemo, Names
 from channel.formats.numbers import DecimalMark
 from channel.formats.raw_file import RawFile
@@ -61,14 +61,12 @@ def read_ahead(files: Iterable[RawFile]) -> Iterator[RawFile]:
 
 def _body(file: RawFile) -> _Body | None:
     with suppress(Exception):  # reading it reports any fault
-        block = file.delimited_text(MOST_BYTES).removeprefix(codecs.BOM_UTF8)
+        block = checked(file.delimited_text(MOST_BYTES), 1)
         if not block or b'"' in block:
             return None
         cutter, start = begin(block, file.rule, file.memo)
         names = cutter.header.names
-        # Arrow's parser drops a byte order mark only at the start of its text.
-        has_rows = start < len(block) and not block.startswith(codecs.BOM_UTF8, start)
-        if has_rows and names[:3] != vocabulary.SADF:
+        if start < len(block) and names[:3] != vocabulary.SADF:
             text = plain.ended(memoryview(block)[start:])
             lines = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
             if lines * len(names) <= MAX_CELLS // MOST_FILES:

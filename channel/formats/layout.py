@@ -16,11 +16,12 @@ import pyarrow as pa
 from channel.errors import RefusedFileError
 from channel.formats import vocabulary
 from channel.formats.advice import NeedsRuleError
-from channel.formats.buffers import distinct, matching
+from channel.formats.buffers import distinct, matching, text_array
 from channel.formats.numbers import count_numbers
 from channel.formats.table import Header, Rows
 from channel.formats.vocabulary import METRIC, VALUE, plain
 from channel.plan.model import Column, Source, matches
+from channel.spelling import plain_spaces
 
 _PERFMON_COUNTER = re.compile(r"\\\\([^\\]+)\\(.+)")
 _SADF_KEY = re.compile(r"[A-Z]+")
@@ -294,15 +295,24 @@ def _finish(layout: Layout, rule: Source) -> Layout:
     if layout.metric is None and not layout.metrics:
         named = (layout.names[at] or ("" if titles[1:] else "value") for at in layout.values)
         metrics = (
-            "value" if name.casefold() == "value" else unicodedata.normalize("NFC", name or title)
+            "value" if name.casefold() == "value" else name or title
             for name, title in zip(named, titles, strict=True)
         )
         layout = replace(layout, metrics=tuple(metrics))
+    layout = replace(layout, metrics=_spelled(layout.metrics), hosts=_spelled(layout.hosts))
     series = Counter(zip_longest(layout.metrics, layout.hosts))
     for (metric, _), count in series.items():
         if count > 1:
             raise RefusedFileError(f"{count} columns are named {metric!r}. Give each its own name.")
     if rule.resource is None and len(layout.resource) > 1:
         labels = (layout.title(column).lstrip("# ") for column in layout.resource)
-        layout = replace(layout, labels=tuple(labels))
+        layout = replace(layout, labels=_spelled(tuple(labels)))
     return layout
+
+
+def _spelled(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Names from the header, with the spaces and accents that they would have in a cell."""
+    if all(map(str.isascii, names)):
+        return names
+    spaced = plain_spaces(text_array(names)).to_pylist()
+    return tuple(unicodedata.normalize("NFC", name) for name in spaced)

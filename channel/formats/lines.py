@@ -1,9 +1,10 @@
 """Text as blocks of whole lines. A line ends with LF, CRLF or CR."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,9 @@ MAX_LINES_IN_ROW = 100
 CACHED = 1 << 19  # bytes that stay in the processor's cache through a few passes
 
 _LF, _CR, _QUOTE = b'\n\r"'
+_LEADING_MARKS = re.compile(rb"(?<![^\r\n])(?:\xef\xbb\xbf)+")
+
+_Text = TypeVar("_Text", bytes, memoryview)
 
 
 class Block(NamedTuple):
@@ -75,11 +79,12 @@ def _outside_quotes(block: bytes, end: int) -> int:
     return end
 
 
-def check_utf8(block: bytes | memoryview, first_line: int) -> None:
+def checked(block: _Text, first_line: int) -> _Text | bytes:
+    """Whole lines of UTF-8, less the byte order marks of files that were joined end to end."""
     if not block or np.frombuffer(block, np.uint8).max() < 0x80:
-        return
+        return block
     try:
-        str(block, "utf-8")
+        has_marks = "\ufeff" in str(block, "utf-8")
     except UnicodeDecodeError as error:
         line = first_line + len((bytes(block[: error.start]) + b"?").splitlines()) - 1
         raise NeedsRuleError(
@@ -87,6 +92,7 @@ def check_utf8(block: bytes | memoryview, first_line: int) -> None:
             'unless a rule names its encoding, such as "cp1252" or "utf-16".',
             encoding="cp1252",
         ) from None
+    return _LEADING_MARKS.sub(b"", block) if has_marks else block
 
 
 def line_feeds(data: Array, shortest: int) -> Ints:

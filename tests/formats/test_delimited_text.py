@@ -40,6 +40,7 @@ SAVED_AGAIN = {
     "other names": CLEAN.replace(HEADER, "Date/Time,Host Name,KPI,Value (avg)\n"),
     "unknown time name": "Report\n" + CLEAN.replace("timestamp", "when"),
     "joined files": CLEAN.replace("1.5\n", "1.5\n\ufeff" + HEADER),
+    "joined rows": CLEAN.replace("\n", "\n\ufeff"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
@@ -121,6 +122,29 @@ def test_damaged_text_is_read_or_refused(tmp_path, seed):
             data[at : at + rng.choice([0, 1, 9])] = rng.choices(b'\0\n\r\t ",;.:-/09e#', k=at % 3)
         with suppress(RefusedFileError):
             read(tmp_path, bytes(data), zone="Europe/Berlin")
+
+
+@pytest.mark.parametrize("block", [100, 1 << 20])
+@pytest.mark.parametrize(("cell", "name"), [("a", "a"), ('"a,b"', "a,b")])
+def test_a_byte_order_mark_is_no_part_of_a_name(tmp_path, monkeypatch, block, cell, name):
+    monkeypatch.setattr(content, "BLOCK_BYTES", block)
+    result = read(tmp_path, "resource,time,m\n" + f"\ufeff\n\ufeff{cell},{T},1\n" * 9)
+
+    assert (result.rows, result.rejects) == ([(T, name, "m", 1)] * 9, [])
+    assert result.lines == list(range(3, 21, 2))
+
+
+@pytest.mark.parametrize(
+    ("text", "resource"),
+    [
+        (f"time,resource,metric,value\n{T},a,de\u0301bit\xa0in,1\n", "a"),
+        (f"time,resource,de\u0301bit\xa0in\n{T},a,1\n", "a"),
+        (f"time,host,a\xa0b,de\u0301bit\xa0in\n{T},h,x,1\n", "host=h,a b=x"),
+    ],
+    ids=["long", "wide", "labels"],
+)
+def test_a_name_is_spelled_alike_in_a_header_and_in_a_cell(tmp_path, text, resource):
+    assert read(tmp_path, text).rows == [(T, resource, "d\xe9bit in", 1)]
 
 
 def test_a_header_alone_gives_nothing(tmp_path):

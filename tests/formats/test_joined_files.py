@@ -138,7 +138,7 @@ def test_one_file_settles_nothing_for_another(tmp_path, rows):
 @pytest.mark.parametrize(
     "texts",
     [
-        ["time,resource,In\xa0Octets,In Octets\n1772445600,a,1,2\n"] * 2,
+        ["time,resource,In\xa0Octets,Out Octets\n1772445600,a,1,2\n"] * 2,
         ["time,host,re\u0301gion,load\n1772445600,a,eu,2\n"] * 2,
         [f"time,resource,metric,value\n1772445600,a,{m},2\n" for m in ("\u2126", "de\u0301bit")],
         [f"resource,time,load\n{row}\n" for row in ("\ufeffa,1772445600,2", "a,1772445600,2\n")],

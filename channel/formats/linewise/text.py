@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from channel.arrays import Array, Flags, Ints
 from channel.formats.buffers import take, text_array, text_from, text_offsets, text_parts
 from channel.formats.content import to_utf8
-from channel.formats.lines import check_utf8, split_lines, whole_lines
+from channel.formats.lines import checked, split_lines, whole_lines
 from channel.formats.vocabulary import looks_like_date
 
 QUOTE, BACKSLASH = b'"\\'
@@ -152,9 +152,8 @@ class Text:
         blocks, number = self._blocks(), 1
         blocks = to_utf8(blocks, self._encoding) if self._encoding else blocks
         for text, size, _ in whole_lines(blocks):
-            if not (block := memoryview(text)[:size]):
+            if not (block := memoryview(checked(memoryview(text)[:size], number))):
                 continue
-            check_utf8(block, number)
             records = split_lines(block)
             evenly = np.linspace(0, len(block), max(round(len(block) / self._size), 1) + 1)
             cuts = np.searchsorted(text_parts(records)[0], evenly.astype(np.int32))
