@@ -133,18 +133,20 @@ def first_highest(values: Floats, starts: Ints, tolerance: float = 0) -> tuple[F
     return highest, rows.take(np.searchsorted(rows, starts))
 
 
-def sorted_within(values: Floats, starts: Ints) -> Floats:
+def sorted_within(values: Array, starts: Ints) -> Array:
     """Each run sorted. Runs of like length are padded into a matrix and sorted as its rows."""
     lengths = lengths_of(starts, len(values))
     if common_length(lengths):
         return np.sort(values.reshape(len(starts), -1), axis=1).ravel()
     size_class = np.frexp(lengths)[1]
     result = values.copy()
+    padding = np.inf if values.dtype.kind == "f" else np.iinfo(values.dtype).max
     for size in np.unique(size_class[lengths > 1]):
         chosen = size_class == size
         rows = slice(None) if chosen.all() else np.repeat(chosen, lengths)
-        used = np.arange(lengths[chosen].max()) < lengths[chosen, None]
-        matrix = np.full(used.shape, np.inf)
+        own = lengths[chosen].astype(np.int32)
+        used = np.arange(own.max(), dtype=np.int32) < own[:, None]
+        matrix = np.full(used.shape, padding, values.dtype)
         matrix[used] = values[rows]
         matrix.sort(axis=1)
         result[rows] = matrix[used]

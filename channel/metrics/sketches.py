@@ -42,9 +42,7 @@ def bins_of(values: Floats) -> Ints:
 
 def of_sorted(bins: Ints, starts: Ints) -> pa.Array:
     """A sketch of each run of bins, where each run is sorted."""
-    changed = runs.changes(bins)
-    changed[starts] = True
-    firsts = np.flatnonzero(changed)
+    firsts = _firsts(bins, starts)
     counts = runs.lengths_of(firsts, len(bins))
     return _encoded(bins.take(firsts), counts, np.searchsorted(firsts, starts))
 
@@ -56,7 +54,8 @@ def of_scattered(bins: Ints, lengths: Ints, owner: Ints) -> pa.Array:
     keys |= bins
     keys.sort()
     firsts = runs.starts_of(keys)
-    return _from_keys(keys.take(firsts), runs.lengths_of(firsts, len(keys)))
+    keys, counts = keys.take(firsts), runs.lengths_of(firsts, len(keys))
+    return _encoded(keys & ((1 << _BIN_BITS) - 1), counts, runs.starts_of(keys >> _BIN_BITS))
 
 
 def merged(sketches: pa.Array, starts: Ints) -> pa.Array:
@@ -66,20 +65,26 @@ def merged(sketches: pa.Array, starts: Ints) -> pa.Array:
     offsets, entries = unpacked(sketches, np.uint32)
     firsts = offsets[starts]
     sizes = runs.lengths_of(firsts, len(entries))
-    # A block at a time, since the keys and their temporaries are many times the entries' size.
+    # A block at a time, since the temporaries are many times the entries' size.
     edges = np.unique(np.searchsorted(firsts, [0, *(b.stop for b in runs.blocks(len(entries)))]))
     blocks = zip(np.split(entries, firsts[edges[1:-1]]), np.split(sizes, edges[1:-1]), strict=True)
     return pa.concat_arrays([_summed(*block) for block in blocks])
 
 
 def _summed(entries: Array, sizes: Ints) -> pa.Array:
-    keys = np.repeat(np.arange(len(sizes)) << 32, sizes)
-    keys |= entries
-    keys.sort()
-    counts = keys & _MOST
-    keys >>= _COUNT_BITS
-    firsts = runs.starts_of(keys)
-    return _from_keys(keys.take(firsts), np.add.reduceat(counts, firsts))
+    starts = runs.offsets_of(sizes)[:-1]
+    entries = runs.sorted_within(entries, starts)
+    bins = entries >> _COUNT_BITS
+    firsts = _firsts(bins, starts)
+    counts = np.diff(runs.offsets_of(entries & _MOST).take(np.append(firsts, len(bins))))
+    return _encoded(bins.take(firsts), counts, np.searchsorted(firsts, starts))
+
+
+def _firsts(bins: Ints, starts: Ints) -> Ints:
+    """Where each bin of each sorted run begins."""
+    changed = runs.changes(bins)
+    changed[starts] = True
+    return np.flatnonzero(changed)
 
 
 def at_ranks(sketches: pa.Array, ranks: list[Ints]) -> list[Floats]:
@@ -109,10 +114,6 @@ def _value(bins: Array) -> Floats:
     with np.errstate(over="ignore"):
         value: Floats = np.sign(signed) * lower_edge * (1 + ACCURACY)
     return value
-
-
-def _from_keys(keys: Ints, counts: Ints) -> pa.Array:
-    return _encoded(keys & ((1 << _BIN_BITS) - 1), counts, runs.starts_of(keys >> _BIN_BITS))
 
 
 def _encoded(bins: Ints, counts: Ints, starts: Ints) -> pa.Array:
