@@ -21,6 +21,17 @@ def merge(frames: Iterable[Frame]) -> Frame:
     return join(given).sorted()
 
 
+def merge_by_range(frames: Sequence[Frame]) -> list[Frame]:
+    """As `merge`, for frames that share their resources and are not empty. Those whose ranges of
+    resources do not meet are left apart, which spares copying them."""
+    lows, highs = (np.sort([frame.resource[end] for frame in frames]) for end in (0, -1))
+    cuts = lows[1:][lows[1:] > highs[:-1]]
+    ranges: list[list[Frame]] = [[] for _ in range(len(cuts) + 1)]
+    for frame in frames:
+        ranges[cuts.searchsorted(frame.resource[0], "right")].append(frame)
+    return [merge(own) if own[1:] else own[0] for own in ranges if own]
+
+
 def join(frames: Iterable[Frame], names_in_order: bool = True) -> Frame:
     """One or more frames end to end, not yet sorted. A column that some lack is blank there."""
     given = list(frames)
