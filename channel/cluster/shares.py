@@ -21,14 +21,16 @@ class Share(NamedTuple):
     ends_an_hour: bool  # as far as can be seen, so that later files add nothing to its hours
 
 
-def cut(found: Sequence[Arrival], plan: Plan) -> Iterator[Share]:
+def cut(found: Sequence[Arrival], plan: Plan, threads: int) -> Iterator[Share]:
     """About a batch each. Cuts fall between hours where they can, so that each hour is summarised
-    once."""
+    once. The CME takes batches in turn, so threads that ended together would wait for each other:
+    the first share is halved, to put them out of step."""
     sizes = np.cumsum([0, *(arrival.status.st_size for arrival in found)])
     start = 0
     while start < len(found):
         seen = _glimpse(found[start], plan)
         room = tuning.BATCH_ROWS * (seen.bytes_per_reading if seen else _BYTES_PER_READING)
+        room /= 2 if threads > 1 and not start else 1
         fitting = int(sizes.searchsorted(sizes[start] + room, "right"))
         stop = min(max(fitting - 1, start + 1), start + tuning.BATCH_FILES)
         better = _hour_start(found, (start + stop - 1) // 2, stop, plan)

@@ -90,7 +90,7 @@ class ScatteringCollector(Collector):
             return outcome
 
         try:
-            for share in shares.cut(found, plan):
+            for share in shares.cut(found, plan, cluster.threads().total()):
                 threads = cluster.threads()
                 while True:
                     finished = cluster.finished
