@@ -116,8 +116,9 @@ def test_a_task_holds_a_batch_of_readings_however_long_their_lines(
         home.drop(f"{hour}.csv", long_csv(*rows))
     home.run("collector", "--scheduler", cluster.address)
 
-    batches = (home.staging / "output").iterdir()
-    assert [pq.read_metadata(path).num_rows for path in batches] == [24, 24, 24]
+    batches = sorted((home.staging / "output").iterdir())
+    # The first is half a batch, to put the two workers out of step.
+    assert [pq.read_metadata(path).num_rows for path in batches] == [12, 24, 24, 12]
 
 
 def test_the_collector_alone_does_not_wait_for_later_stages(home, cluster, monkeypatch):
