@@ -4,6 +4,7 @@ Each gets just the readings that it would give alone. Where that is in doubt, or
 set aside, the files are left to be read one by one.
 """
 
+import codecs
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -61,7 +62,7 @@ def read_ahead(files: Iterable[RawFile]) -> Iterator[RawFile]:
 
 def _body(file: RawFile) -> _Body | None:
     with suppress(Exception):  # reading it reports any fault
-        block = checked(file.delimited_text(MOST_BYTES), 1)
+        block = checked(file.delimited_text(MOST_BYTES).removeprefix(codecs.BOM_UTF8), 1)
         if not block or b'"' in block:
             return None
         cutter, start = begin(block, file.rule, file.memo)

@@ -36,6 +36,7 @@ class Block(NamedTuple):
 
 def whole_lines(blocks: Iterator[bytes]) -> Iterator[Block]:
     """Blocks that end with a line, outside quotes if possible."""
+    # The usual mark goes here, or `checked` would have to decode and search all that follows it.
     block = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     for following in blocks:
         _check_line_lengths(block)

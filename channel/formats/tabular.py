@@ -252,6 +252,7 @@ class Section:
         """Set aside rows with no time, except empty rows and repeats of the header."""
         places = sieve.drop(bad)
         texts = [tidy(as_text(take(column, places))) for column in rows.columns]
+        texts[0] = pc.utf8_ltrim(texts[0], "\N{ZERO WIDTH NO-BREAK SPACE}")
         names = rows.header.names
         is_empty = np.all([blank(column) for column in texts], axis=0)
         is_header = np.all(

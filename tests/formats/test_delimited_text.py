@@ -147,6 +147,11 @@ def test_a_name_is_spelled_alike_in_a_header_and_in_a_cell(tmp_path, text, resou
     assert read(tmp_path, text).rows == [(T, resource, "d\xe9bit in", 1)]
 
 
+def test_two_columns_that_differ_only_in_their_spaces_are_refused(tmp_path):
+    with pytest.raises(RefusedFileError, match="2 columns are named 'In Octets'"):
+        read(tmp_path, f"time,resource,In\xa0Octets,In Octets\n{T},a,1,2\n")
+
+
 def test_a_header_alone_gives_nothing(tmp_path):
     (tmp_path / "a.csv").write_text(HEADER)
 

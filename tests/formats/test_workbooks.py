@@ -39,6 +39,13 @@ def test_date_and_time_in_two_columns(tmp_path, cells):
     assert read(tmp_path, workbook(s=[["Date", "Time", "v"], [*cells, 1]])).times == [T]
 
 
+def test_a_repeated_header_with_a_byte_order_mark_is_skipped(tmp_path):
+    rows = [["time", "m"], [T, 1], ["\ufefftime", "m"], [T, 2]]
+    result = read(tmp_path, workbook(Data=rows))
+
+    assert ([row[-1] for row in result.rows], result.rejects) == ([1, 2], [])
+
+
 def test_days_counted_from_1904(tmp_path):
     rows = [["Time", "v"], [TEN, 1], [46083 - 1462 + 10 / 24, 2]]
 
