@@ -52,8 +52,7 @@ def means(samples: Frame, carried: Frame) -> tuple[dict[Tier, Frame], Frame]:
     for tier in TIERS:
         if tier.interval > size:
             number, size = number // (tier.interval // size), tier.interval
-            changed = runs.changes(number)
-            changed[firsts] = True
+            changed = runs.changes_within(number, firsts)
             starts, number = starts[changed], number[changed]
         firsts = np.searchsorted(starts, pattern.starts)
         counts = runs.lengths_of(firsts, len(starts))

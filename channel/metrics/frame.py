@@ -180,9 +180,7 @@ class Frame:
 
     def new_instants(self) -> Flags:
         """False for each row that has the series and time of the row before."""
-        changed = runs.changes(self.time)
-        changed[self.starts] = True
-        return changed
+        return runs.changes_within(self.time, self.starts)
 
     def periods(self, floor: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
         """The first row of each series' each period, and the period: its rows' floored time."""

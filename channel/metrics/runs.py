@@ -18,6 +18,13 @@ def changes(*keys: Array) -> Flags:
     return changed
 
 
+def changes_within(key: Array, starts: Ints | list[int]) -> Flags:
+    """True at the start of each run, and wherever the key differs from the row before."""
+    changed = changes(key)
+    changed[starts] = True
+    return changed
+
+
 def starts_of(*keys: Array) -> Ints:
     return np.flatnonzero(changes(*keys))
 

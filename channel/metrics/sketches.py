@@ -42,7 +42,7 @@ def bins_of(values: Floats) -> Ints:
 
 def of_sorted(bins: Ints, starts: Ints) -> pa.Array:
     """A sketch of each run of bins, where each run is sorted."""
-    firsts = _firsts(bins, starts)
+    firsts = np.flatnonzero(runs.changes_within(bins, starts))
     counts = runs.lengths_of(firsts, len(bins))
     return _encoded(bins.take(firsts), counts, np.searchsorted(firsts, starts))
 
@@ -75,16 +75,9 @@ def _summed(entries: Array, sizes: Ints) -> pa.Array:
     starts = runs.offsets_of(sizes)[:-1]
     entries = runs.sorted_within(entries, starts)
     bins = entries >> _COUNT_BITS
-    firsts = _firsts(bins, starts)
+    firsts = np.flatnonzero(runs.changes_within(bins, starts))
     counts = np.diff(runs.offsets_of(entries & _MOST).take(np.append(firsts, len(bins))))
     return _encoded(bins.take(firsts), counts, np.searchsorted(firsts, starts))
-
-
-def _firsts(bins: Ints, starts: Ints) -> Ints:
-    """Where each bin of each sorted run begins."""
-    changed = runs.changes(bins)
-    changed[starts] = True
-    return np.flatnonzero(changed)
 
 
 def at_ranks(sketches: pa.Array, ranks: list[Ints]) -> list[Floats]:

@@ -271,9 +271,7 @@ def _column(frame: Frame, field: pa.Field, edges: list[int]) -> pa.Array | pa.Ch
 
 def _resources(frame: Frame, edges: list[int]) -> pa.ChunkedArray:
     """Parquet writes a dictionary whole in each row group, so it is cut to the names in use."""
-    changed = runs.changes(frame.resource)
-    changed[edges[:-1]] = True
-    starts = np.flatnonzero(changed)
+    starts = np.flatnonzero(runs.changes_within(frame.resource, edges[:-1]))
     firsts = np.searchsorted(starts, edges)
     codes = (np.arange(len(starts)) - np.repeat(firsts[:-1], np.diff(firsts))).astype(np.int32)
     if len(starts) < len(frame):
