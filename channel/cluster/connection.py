@@ -175,6 +175,9 @@ def _task(work: Callable[[T], R], item: T) -> R:
         if str(error.filename or error).find(".parquet") < 0:
             raise
         raise ConflictError from error  # another stage has replaced a tile meanwhile
+    except RecursionError as error:
+        # Dask cannot send so long a traceback, and would leave the task pending for ever.
+        raise error.with_traceback(None) from None
 
 
 @contextmanager

@@ -10,7 +10,8 @@ from support import compare, scenario
 from support.cluster import dask_cluster
 from support.harness import finish, long_csv, polls
 
-from channel import tuning
+from channel import parallel, tuning
+from channel.cluster.connection import connected
 from channel.spool import locks
 
 pytest.importorskip("distributed", reason="the cluster extra is not installed")
@@ -129,6 +130,15 @@ def test_the_collector_alone_does_not_wait_for_later_stages(home, cluster, monke
     home.run("collector", "--scheduler", cluster.address)
 
     assert len(list((home.staging / "output").iterdir())) == 8
+
+
+def test_a_task_that_recurses_too_deeply_gives_its_error(home, cluster):
+    def endless(depth):
+        return endless(depth + 1)
+
+    with connected(cluster.address, str(home.staging.parent)):
+        task = parallel.cluster.submit(endless, 0)
+        assert isinstance(task.exception(timeout=60), RecursionError)
 
 
 def test_the_scheduler_needs_none_of_our_code(home, cluster):
