@@ -21,6 +21,8 @@ from crashes.nursery import Nursery
 from support.harness import Home
 from support.scenario import deliver
 
+from channel.spool import home as spool
+
 SIZES = {"MERGE_FILES": 6}  # so that compaction goes on throughout
 NO_DISK = "No tmpfs can be mounted, as this user or in a user namespace: no full disk was tested."
 DISK_FULL = re.compile(r"no space left|paus|disk is .*full", re.IGNORECASE)
@@ -75,6 +77,9 @@ class Soak:
         self.send(len(self.unsent))
         if not self.until(lambda: not checks.waiting(self.home)):
             self.problems.append("the workers did not clear the backlog")
+        # The dldr purges after it has used its parcels. Stopped first, it would leave aged rows.
+        if not self.until(lambda: spool.Home(self.home.path).memory("dldr").get("compact")):
+            self.problems.append("the dldr did not finish its round")
         self.until(self.crew.can_stop)
         self.crew.stop()
         self.check()
